@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace fastfruit {
+
+// Borrowed pixels: channels are interleaved, and rows lie `stride` elements apart.
+template <class T>
+struct Image {
+    T* data;
+    int width;
+    int height;
+    std::ptrdiff_t stride;
+
+    T* row(int y) const { return data + y * stride; }
+    bool holds(int x, int y) const { return x >= 0 && y >= 0 && x < width && y < height; }
+};
+
+// Whole numbers are pixel centres, as in OpenCV.
+struct Point {
+    float x, y;
+};
+
+// x1 and y1 lie one past the last pixel.
+struct Box {
+    int32_t x0, y0, x1, y1;
+
+    int width() const { return x1 - x0; }
+    int height() const { return y1 - y0; }
+    std::size_t area() const { return std::size_t(width()) * height(); }
+};
+
+}  // namespace fastfruit

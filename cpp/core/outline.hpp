@@ -1,0 +1,38 @@
+// From the outliner network's logits to contours and full-resolution masks.
+#pragma once
+
+#include <vector>
+
+#include "core/image.hpp"
+
+namespace fastfruit {
+
+// A square crop of the picture: its cell (i, j) is centred on pixel origin + step·(i, j).
+struct Window {
+    Point origin;
+    float step;
+};
+
+// One byte for each pixel of `box`, row by row; nonzero is the fruit.
+struct Mask {
+    Box box;
+    const uint8_t* pixels;
+
+    bool covers(int x, int y) const {
+        return x >= box.x0 && y >= box.y0 && x < box.x1 && y < box.y1 &&
+               pixels[std::size_t(y - box.y0) * box.width() + (x - box.x0)];
+    }
+};
+
+// Follows each of the unit `spokes` from the positive region's middle to its zero crossing.
+void trace_outline(Image<const float> logits, Window window, const std::vector<Point>& spokes, Point* outline);
+
+// Appends the positive region's mask to `pixels` and returns its tight box, which may be empty.
+Box paint_visible(Image<const float> logits, Window window, int width, int height, std::vector<uint8_t>& pixels);
+
+// Clears `keep` for each mask that shares more than `share` of the smaller one with an earlier, kept mask.
+void suppress_duplicates(const std::vector<Mask>& masks, float share, bool* keep);
+
+std::size_t count_pixels(const Mask& mask);
+
+}  // namespace fastfruit

@@ -1,0 +1,11 @@
+"""Each fruit's outline, 3D centre and size from an RGB-D camera, at camera rate."""
+
+from fastfruit.config import Config
+from fastfruit.errors import InputError
+from fastfruit.frame import Frame
+from fastfruit.fruit import Fruit, Result
+from fastfruit.geometry.camera import Camera
+from fastfruit.pipeline import Pipeline
+from fastfruit.sources import open_source as open
+
+__all__ = ["Camera", "Config", "Frame", "Fruit", "InputError", "Pipeline", "Result", "open"]

@@ -1,0 +1,5 @@
+import sys
+
+from fastfruit.cli import main
+
+sys.exit(main())

@@ -1,0 +1,60 @@
+"""The command line. Exit status: 0; 1 if frames were skipped; 2 for unusable input or options."""
+
+import logging
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import cv2
+import typer
+
+from fastfruit import kernels
+from fastfruit.cli.demo import demo
+from fastfruit.cli.evaluate import evaluate
+from fastfruit.cli.run import run
+from fastfruit.cli.train import train
+from fastfruit.errors import InputError
+from fastfruit.outputs.terminal import printable
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(demo)
+app.command()(run)
+app.command("eval")(evaluate)
+app.command()(train)
+
+
+@app.callback(invoke_without_command=True)
+def _top_level(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    """Each fruit's outline, 3D centre and size from an RGB-D camera."""
+    try:
+        target = kernels.simd_target()
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if version:
+        typer.echo(f"fastfruit {metadata.version('fastfruit')} ({target})")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def _complain(message: str) -> None:
+    print(f"fastfruit: {printable(message)}", file=sys.stderr)
+
+
+class _Complaints(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _complain(record.getMessage())
+
+
+def main() -> int:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    logging.getLogger("fastfruit").handlers = [_Complaints()]
+    try:
+        return int(app(prog_name="fastfruit", standalone_mode=False) or 0)
+    except InputError as error:
+        _complain(str(error))
+    except typer.TyperException as error:
+        _complain(f"{error.format_message()} See --help.")
+    except OSError as error:
+        _complain(f"{error.filename or 'output'}: {error.strerror or error}; check the path and the free space")
+    return 2

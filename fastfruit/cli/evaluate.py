@@ -1,0 +1,82 @@
+"""`fastfruit eval`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import typer
+from rich.console import Console
+
+from fastfruit.cli import options
+from fastfruit.outputs.terminal import new_table, plain_console, printable, progress_bar
+
+_CAVEATS = {
+    "complete": "",
+    "foreground": "Background fruit is unlabelled, so AP and precision are lower bounds.",
+    "partial": "Much fruit is unlabelled, so AP is a lower bound and there is no precision.",
+}
+_SIZE_COLUMNS = {
+    "sized": ("sized", "d"),
+    "mae_mm": ("MAE mm", ".2f"),
+    "bias_mm": ("bias mm", "+.2f"),
+    "rmse_mm": ("RMSE mm", ".2f"),
+    "mape": ("MAPE", ".1%"),
+    "slope": ("slope", ".2f"),
+    "coverage_90": ("in 90%", ".0%"),
+}
+
+
+def evaluate(
+    dataset: Annotated[Path, typer.Argument(help="A set with COCO labels in annotations.json.")],
+    method: options.Method = None,
+    model: options.Model = None,
+    camera: options.Camera = None,
+    min_score: options.MinScore = None,
+    threads: options.Threads = None,
+    config_file: options.ConfigFile = None,
+    json: options.Json = False,
+) -> None:
+    """Score detection, outlines and sizes against a set's labels."""
+    from fastfruit.evaluation import scorecard
+    from fastfruit.labels import LabelledSet
+
+    config = options.configure(config_file, method=method, model=model, camera=camera, min_score=min_score, threads=threads)
+    labelled = LabelledSet.load(dataset)
+    with progress_bar(plain_console(stderr=True)) as progress:
+        task = progress.add_task("images", total=len(labelled.pictures))
+        scores = scorecard.evaluate(labelled, config, lambda: progress.advance(task))
+    if json:
+        typer.echo(msgspec.json.encode(scores))
+    else:
+        _print_scores(plain_console(), scores)
+
+
+def _print_scores(console: Console, scores: dict[str, Any]) -> None:
+    def line(figures: dict[str, Any], **names: str) -> str:
+        return "  " + "  ".join(f"{name} {_format(figures[key], '.3f')}" for key, name in names.items())
+
+    console.print(
+        f"{printable(scores['dataset'])}, {scores['method']}: {scores['images']} images, {scores['labelled']} labelled fruit, "
+        f"{scores['matched']} found, {scores['unmatched']} found without a label"
+    )
+    console.print(line(scores, ap50="AP50", ap="AP", recall="recall", precision="precision"))
+    if scores["balls"]:
+        console.print(f"  {scores['balls_found']} of {scores['balls']} reference balls taken for fruit")
+    if caveat := _CAVEATS[scores["labels"]]:
+        console.print(f"  {caveat}")
+    if outlines := scores["outlines"]:
+        console.print(f"Outlines of {outlines['masks']} fruit")
+        console.print(line(outlines, mask_iou="mask IoU", area_error="area error"))
+        rates = {"pixel_false_positive_rate": "FPR", "pixel_false_negative_rate": "FNR"}
+        console.print(line(outlines, pixel_precision="pixel precision", pixel_recall="recall", **rates))
+        console.print(line(outlines, edge_precision="edge precision", edge_recall="recall", edge_dice="Dice", edge_jaccard="Jaccard"))
+    if sizes := scores["sizes"]:
+        console.print(f"Diameters: {sizes['labelled']} labelled, {sizes['found']} found, {sizes['sized']} sized")
+        table = new_table("", *(title for title, _ in _SIZE_COLUMNS.values()), left=("",))
+        for name, errors in {"all": sizes, **sizes["by_range"], **sizes["by_visibility"]}.items():
+            table.add_row(name, *(_format(errors.get(key), spec) for key, (_, spec) in _SIZE_COLUMNS.items()))
+        console.print(table)
+
+
+def _format(value: float | None, spec: str) -> str:
+    return "–" if value is None else format(value, spec)

@@ -1,0 +1,75 @@
+"""What a method finds in a picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastfruit import _native
+from fastfruit.arrays import Array
+
+OUTLINE_POINTS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    """Masks local to their boxes, in one buffer, so that a kernel takes them all in one call."""
+
+    boxes: Array  # N×4 int32: x0, y0, and one past the last column and row
+    starts: Array  # N int64, into `pixels`
+    pixels: Array  # uint8, 0 or 1
+
+    @classmethod
+    def packed(cls, boxes: Array, pixels: Array) -> "Masks":
+        """From masks that lie one after another."""
+        sizes = (boxes[:, 2] - boxes[:, 0]).astype(np.int64) * (boxes[:, 3] - boxes[:, 1])
+        return cls(boxes, sizes.cumsum() - sizes, pixels)
+
+    @classmethod
+    def from_arrays(cls, corners: Sequence[tuple[int, int]], masks: Sequence[Array]) -> "Masks":
+        boxes = [(x, y, x + mask.shape[1], y + mask.shape[0]) for (x, y), mask in zip(corners, masks, strict=True)]
+        pixels = np.concatenate([np.zeros(0, np.uint8), *(mask.ravel() != 0 for mask in masks)])
+        return cls.packed(np.array(boxes, np.int32).reshape(-1, 4), pixels)
+
+    def __getitem__(self, index: int) -> Array:
+        x0, y0, x1, y1 = self.boxes[index].tolist()
+        return self.pixels[self.starts[index] :][: (x1 - x0) * (y1 - y0)].reshape(y1 - y0, x1 - x0).view(bool)
+
+    def select(self, rows: Array) -> "Masks":
+        return Masks(self.boxes[rows], self.starts[rows], self.pixels)
+
+    @cached_property
+    def areas(self) -> Array:
+        return _native.mask_areas(self.boxes, self.starts, self.pixels)
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """Parallel arrays, one row for each fruit."""
+
+    classes: tuple[str, ...]
+    class_ids: Array  # N, into `classes`
+    scores: Array  # N
+    masks: Masks  # the visible parts
+    outlines: Array  # N×OUTLINE_POINTS×2 float32: the whole fruit, in pixel centres
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def select(self, rows: Array) -> "Detections":
+        """`rows` holds indices or booleans."""
+        return Detections(self.classes, self.class_ids[rows], self.scores[rows], self.masks.select(rows), self.outlines[rows])
+
+    def distinct(self, shared: float = 0.6) -> "Detections":
+        """Best first, without empty masks and those that mostly repeat a better one."""
+        order = np.argsort(-self.scores, kind="stable")
+        masks = self.masks.select(order)
+        return self.select(order[_native.distinct_masks(masks.boxes, masks.starts, masks.pixels, shared)])
+
+    @cached_property
+    def visible(self) -> Array:
+        """The share of each whole outline that its mask fills."""
+        x, y = np.moveaxis(self.outlines - self.outlines[:, :1], 2, 0)
+        whole = np.abs((x[:, :-1] * y[:, 1:] - x[:, 1:] * y[:, :-1]).sum(axis=1)) / 2
+        return np.asarray(np.minimum(self.masks.areas / np.maximum(whole, 1), 1))

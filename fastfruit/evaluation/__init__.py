@@ -1,0 +1,1 @@
+"""Scores a pipeline against labels."""

@@ -1,0 +1,70 @@
+"""Mask IoU, and the papers' pixel and edge measures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastfruit import kernels
+from fastfruit.arrays import Array
+from fastfruit.fruit import Fruit
+
+EDGE_TOLERANCE_PX = 3  # the rough-set paper's sliding window
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+class OutlineScores:
+    def __init__(self) -> None:
+        self._ious: list[float] = []
+        self._area_errors: list[float] = []
+        self._pixels = np.zeros(4, np.int64)  # neither, found only, true only, both
+        self._edges = np.zeros(4, np.int64)
+
+    def add(self, pairs: Sequence[tuple[Array, Fruit | None]], false_fruits: Sequence[Fruit]) -> None:
+        """One picture's true masks, each with the fruit found for it, if any."""
+        if not pairs:
+            return
+        true_area, true_edge, found_area, found_edge = np.zeros((4, *pairs[0][0].shape), bool)
+        for truth, fruit in pairs:
+            true_area |= truth != 0
+            true_edge |= kernels.rough_edge(truth)
+            if fruit is not None:
+                x0, y0, x1, y1 = fruit.box
+                true_px, found_px = np.count_nonzero(truth), np.count_nonzero(fruit.mask)
+                shared_px = np.count_nonzero(truth[y0:y1, x0:x1][fruit.mask])
+                self._ious.append(shared_px / (true_px + found_px - shared_px))
+                self._area_errors.append(abs(found_px - true_px) / true_px)
+        for fruit in [*(fruit for _, fruit in pairs if fruit is not None), *false_fruits]:
+            x0, y0, x1, y1 = fruit.box
+            found = np.zeros_like(found_area)
+            found[y0:y1, x0:x1] = fruit.mask
+            found_area |= found
+            found_edge |= kernels.rough_edge(found)
+        self._pixels += _confusion(true_area, found_area)
+        self._edges += _confusion(*(kernels.upper_approximation(edge, EDGE_TOLERANCE_PX) for edge in (true_edge, found_edge)))
+
+    def scores(self) -> dict[str, float | None] | None:
+        if not self._pixels.any():
+            return None
+        neither, false, missed, hit = self._pixels.tolist()
+        _, false_edge, missed_edge, hit_edge = self._edges.tolist()
+        return {
+            "masks": len(self._ious),
+            "mask_iou": ratio(sum(self._ious), len(self._ious)),
+            "area_error": ratio(sum(self._area_errors), len(self._ious)),
+            "pixel_precision": ratio(hit, hit + false),
+            "pixel_recall": ratio(hit, hit + missed),
+            "pixel_false_positive_rate": ratio(false, false + neither),
+            "pixel_false_negative_rate": ratio(missed, hit + missed),
+            "edge_precision": ratio(hit_edge, hit_edge + false_edge),
+            "edge_recall": ratio(hit_edge, hit_edge + missed_edge),
+            "edge_dice": ratio(2 * hit_edge, 2 * hit_edge + false_edge + missed_edge),
+            "edge_jaccard": ratio(hit_edge, hit_edge + false_edge + missed_edge),
+        }
+
+
+def _confusion(truth: Array, found: Array) -> list[int]:
+    both, true, positive = (np.count_nonzero(mask) for mask in (truth & found, truth, found))
+    return [truth.size - true - positive + both, positive - both, true - both, both]

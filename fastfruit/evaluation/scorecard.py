@@ -1,0 +1,98 @@
+"""Runs a pipeline over a labelled set, and gathers every score."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fastfruit.boxes import box_ious
+from fastfruit.config import Config
+from fastfruit.errors import InputError
+from fastfruit.evaluation import average_precision
+from fastfruit.evaluation.matching import MATCH_IOU, match
+from fastfruit.evaluation.outlines import OutlineScores, ratio
+from fastfruit.evaluation.sizes import SizeScores
+from fastfruit.frame import Frame
+from fastfruit.geometry.camera import Camera
+from fastfruit.labels import LabelledSet, Picture
+from fastfruit.pipeline import Pipeline
+from fastfruit.sources.pictures import PictureFolder
+
+SCORES_VERSION = 1
+
+
+def evaluate(labelled: LabelledSet, config: Config, on_picture: Callable[[], None] = lambda: None) -> dict[str, Any]:
+    """A picture that cannot be read is an error: scores without it would not be this set's."""
+    camera = Camera.load(config.camera) if config.camera else None
+    folder_of = cache(lambda folder: PictureFolder(folder, camera))
+    scorecard = _Scorecard(labelled, config)
+    for index, picture in enumerate(labelled.pictures):
+        path = labelled.folder / picture.file_name
+        frame = folder_of(path.parent).read(path, index, labelled.folder.name)
+        labelled.check_size(picture, frame.color)
+        scorecard.add(picture, frame)
+        on_picture()
+    return scorecard.scores()
+
+
+class _Scorecard:
+    def __init__(self, labelled: LabelledSet, config: Config) -> None:
+        self._set = labelled
+        self._pipeline, self._eager = Pipeline(config), Pipeline(config, min_score=average_precision.MIN_SCORE)
+        self._classes = self._pipeline.method.classes
+        if not set(self._classes) & set(labelled.names.values()):
+            raise InputError(
+                f"{labelled.folder}: the labels are of {', '.join(labelled.names.values())}, but the model finds "
+                f"{', '.join(self._classes)}; choose another --model"
+            )
+        self._precision = average_precision.AveragePrecision(self._classes)
+        self._outlines, self._sizes = OutlineScores(), SizeScores()
+        self._labelled = self._matched = self._unmatched = self._balls = self._balls_found = 0
+
+    def add(self, picture: Picture, frame: Frame) -> None:
+        named = [(self._set.names[label.category_id], label) for label in self._set.annotations[picture.id]]
+        named = [(name, label) for name, label in named if name in self._classes]
+        self._precision.add(named, self._eager.process(frame).fruits)
+
+        crowds = np.array([label.box for _, label in named if label.iscrowd]).reshape(-1, 4)
+        named = [(name, label) for name, label in named if not label.iscrowd]
+        fruits = self._pipeline.process(frame).fruits
+        matches = match(fruits, np.array([label.box for _, label in named]), [name for name, _ in named])
+        in_crowd = [((crowds[:, :2] <= f.box[2:]) & (crowds[:, 2:] >= f.box[:2])).all(axis=1).any() for f in fruits]
+        unmatched = [f for f, crowded in zip(fruits, in_crowd, strict=True) if f not in matches.values() and not crowded]
+        self._labelled += len(named)
+        self._matched += len(matches)
+        self._unmatched += len(unmatched)
+        balls = np.array([(x, y, x + width, y + height) for x, y, width, height in picture.not_fruit])
+        self._balls += len(balls)
+        self._balls_found += int((box_ious(balls, np.array([f.box for f in unmatched])) >= MATCH_IOU).any(axis=1).sum())
+
+        pairs = []
+        for row, (_, label) in enumerate(named):
+            if (mask := label.mask(picture.width, picture.height)) is not None:
+                pairs.append((np.ascontiguousarray(mask), matches.get(row)))
+            if label.diameter_mm:
+                self._sizes.add(label.diameter_mm, matches.get(row), label.occluded)
+        self._outlines.add(pairs, [] if self._set.completeness == "partial" else unmatched)
+
+    def scores(self) -> dict[str, Any]:
+        partial = self._set.completeness == "partial"
+        return {
+            "version": SCORES_VERSION,
+            "dataset": self._set.folder.resolve().name,
+            "method": self._pipeline.config.method,
+            "min_score": self._pipeline.config.min_score,
+            "labels": self._set.completeness,
+            "images": len(self._set.pictures),
+            "labelled": self._labelled,
+            "matched": self._matched,
+            "unmatched": self._unmatched,
+            "balls": self._balls,
+            "balls_found": self._balls_found,
+            **self._precision.scores(),
+            "recall": ratio(self._matched, self._labelled),
+            "precision": None if partial else ratio(self._matched, self._matched + self._unmatched),
+            "outlines": self._outlines.scores(),
+            "sizes": self._sizes.scores(),
+        }

@@ -1,0 +1,73 @@
+"""One moment from one camera."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from fastfruit.arrays import Array
+from fastfruit.errors import InputError
+from fastfruit.geometry.camera import Camera
+
+MAX_PIXELS = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A colour image with, optionally, depth along z that is aligned to it. The arrays are borrowed.
+
+    `color` is H×W×3 uint8 BGR. `depth` is H×W, integer or float, in the camera's `depth_unit_m`;
+    zero, negative and non-finite values are holes. Depth needs a `camera`.
+    """
+
+    color: Array
+    depth: Array | None = None
+    camera: Camera | None = None
+    _: KW_ONLY
+    name: str = ""
+    index: int = 0
+    stamp_ns: int | None = None
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        color, camera = self.color, self.camera
+        if not (isinstance(color, np.ndarray) and color.dtype == np.uint8 and color.shape[2:] == (3,) and color.size):
+            raise InputError(f"colour must be an H×W×3 uint8 BGR array, not {_describe(color)}")
+        height, width = color.shape[:2]
+        if height * width > MAX_PIXELS:
+            raise InputError(f"the image is {width}×{height}, over the limit of 100 megapixels; scale it down")
+        if camera is not None:
+            camera.check_size(width, height)
+        if self.depth is not None:
+            object.__setattr__(self, "depth", _checked_depth(self.depth, (height, width)))
+            if camera is None:
+                raise InputError("depth needs the camera's intrinsics; give a Camera")
+
+    @property
+    def depth_unit_m(self) -> float:
+        if self.camera is not None and self.camera.depth_unit_m is not None:
+            return self.camera.depth_unit_m
+        return 1.0 if self.depth is not None and self.depth.dtype.kind == "f" else 0.001
+
+
+def _checked_depth(depth: Array, shape: tuple[int, int]) -> Array:
+    """As uint16 or float32, the two types that the kernels read."""
+    if not (isinstance(depth, np.ndarray) and depth.ndim == 2 and depth.dtype.kind in "uif"):
+        raise InputError(f"depth must be one channel of 16-bit integers or floats, not {_describe(depth)}")
+    if depth.itemsize == 1:
+        raise InputError("the depth is 8-bit, which has lost its metres; save it as a 16-bit PNG")
+    if depth.shape != shape:
+        raise InputError(
+            f"the depth is {depth.shape[1]}×{depth.shape[0]} but the colour is {shape[1]}×{shape[0]}; "
+            "align the depth to the colour image"
+        )
+    if depth.dtype.kind == "f":
+        return depth.astype(np.float32, copy=False)
+    if depth.dtype == np.uint16:
+        return depth
+    return np.where((depth > 0) & (depth <= np.uint16(65535)), depth, 0).astype(np.uint16)
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return f"{'×'.join(map(str, value.shape))} {value.dtype}"
+    return type(value).__name__

@@ -1,0 +1,1 @@
+"""The camera model, and the stage that places and sizes fruit."""

@@ -1,0 +1,35 @@
+"""Resampling without aliasing: take each view from the nearest of a picture's halvings."""
+
+import math
+
+import cv2
+import numpy as np
+
+from fastfruit.arrays import Array
+
+_LONGEST_STEP = 1.6  # bilinear sampling at longer steps skips pixels
+
+
+class Pyramid:
+    def __init__(self, image: Array) -> None:
+        self._levels = [image]
+        self.height, self.width = image.shape[:2]
+
+    def level_for(self, step: float) -> tuple[Array, int]:
+        """The halving to sample every `step` pixels from, and how many times smaller it is."""
+        wanted = max(0, math.ceil(math.log2(step / _LONGEST_STEP)))
+        while len(self._levels) <= wanted and min(self._levels[-1].shape[:2]) >= 2:
+            last = self._levels[-1]
+            height, width = last.shape[0] // 2, last.shape[1] // 2
+            # An exact half is OpenCV's fast path, and keeps the levels' origins together.
+            self._levels.append(cv2.resize(last[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA))
+        index = min(wanted, len(self._levels) - 1)
+        return self._levels[index], 1 << index
+
+    def warp(self, picture_from_view: Array, size: tuple[int, int]) -> Array:
+        """A view through a 2×3 map between pixel centres; zero outside the picture."""
+        (a, b, _), (c, d, _) = picture_from_view.tolist()
+        level, shrink = self.level_for(math.sqrt(abs(a * d - b * c)))
+        matrix = picture_from_view / shrink
+        matrix[:, 2] += 0.5 / shrink - 0.5
+        return np.asarray(cv2.warpAffine(level, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP))

@@ -1,0 +1,114 @@
+"""Reads a set's COCO labels, for scoring and for training."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from faster_coco_eval.core import mask as coco_mask
+
+from fastfruit.arrays import Array
+from fastfruit.documents import read_document
+from fastfruit.errors import InputError
+
+Completeness = Literal["complete", "foreground", "partial"]
+_Positive = Annotated[int, msgspec.Meta(gt=0)]
+_Length = Annotated[float, msgspec.Meta(ge=0)]
+
+
+class _RunLengths(msgspec.Struct):
+    size: tuple[int, int]
+    counts: str | list[int]
+
+
+class Annotation(msgspec.Struct):
+    image_id: int | str
+    category_id: int
+    bbox: tuple[float, float, _Length, _Length]  # x, y, width, height
+    iscrowd: int | bool = 0
+    segmentation: _RunLengths | list[list[float]] | None = None
+    mask_score: float | None = None  # set only on model-labelled masks
+    diameter_mm: float | None = None
+    occluded: bool | None = None
+    fruit_id: str | int | None = None
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        x, y, width, height = self.bbox
+        return x, y, x + width, y + height
+
+    def mask(self, width: int, height: int) -> Array | None:
+        """Picture-sized uint8, or None where the label has no outline."""
+        shape = self.segmentation
+        if isinstance(shape, _RunLengths):
+            runs = {"size": list(shape.size), "counts": shape.counts}
+            encoded = runs if isinstance(shape.counts, str) else coco_mask.frPyObjects(runs, height, width)
+        elif polygons := [polygon for polygon in shape or [] if len(polygon) >= 6]:
+            encoded = coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))
+        else:
+            return None
+        mask = np.asarray(coco_mask.decode(encoded))
+        return mask if mask.any() else None
+
+
+class Picture(msgspec.Struct):
+    id: int | str
+    file_name: str
+    width: _Positive
+    height: _Positive
+    not_fruit: list[tuple[float, float, float, float]] = []  # x, y, width, height of reference balls
+
+
+class _Category(msgspec.Struct):
+    id: int
+    name: str
+
+
+class _Info(msgspec.Struct):
+    labels: Completeness = "complete"
+
+
+class _Coco(msgspec.Struct):
+    images: list[Picture]
+    categories: list[_Category]
+    annotations: list[Annotation]
+    info: _Info = msgspec.field(default_factory=_Info)
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    folder: Path
+    completeness: Completeness
+    names: dict[int, str]  # by category id
+    pictures: list[Picture]
+    annotations: dict[int | str, list[Annotation]]  # by picture id
+
+    @classmethod
+    def load(cls, path: Path) -> "LabelledSet":
+        """`path` is a set's folder, or its label file."""
+        file = path if path.is_file() else path / "annotations.json"
+        coco = read_document(file, _Coco, "COCO label file")
+        names = {category.id: category.name.strip().lower() for category in coco.categories}
+        sizes = {picture.id: (picture.height, picture.width) for picture in coco.images}
+        if not sizes:
+            raise InputError(f"{file}: the labels list no images")
+        for picture in coco.images:
+            picture.file_name = picture.file_name.replace("\\", "/")
+        annotations = defaultdict(list)
+        for label in coco.annotations:
+            if label.image_id not in sizes or label.category_id not in names:
+                raise InputError(f"{file}: a label names image {label.image_id} and category {label.category_id}, "
+                                 "and one of them is not listed")
+            if isinstance(label.segmentation, _RunLengths) and label.segmentation.size != sizes[label.image_id]:
+                raise InputError(f"{file}: a mask of image {label.image_id} is for another picture size")
+            annotations[label.image_id].append(label)
+        return cls(file.parent, coco.info.labels, names, coco.images, annotations)
+
+    def check_size(self, picture: Picture, color: Array) -> None:
+        if color.shape[:2] != (picture.height, picture.width):
+            raise InputError(
+                f"{self.folder / picture.file_name}: the labels are for {picture.width}×{picture.height} but the "
+                f"image is {color.shape[1]}×{color.shape[0]}; export the labels for these images"
+            )

@@ -1,0 +1,27 @@
+"""The methods that find and outline fruit, by name."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from fastfruit.config import Config
+from fastfruit.detections import Detections
+from fastfruit.errors import InputError
+from fastfruit.frame import Frame
+from fastfruit.methods.fused import Fused
+from fastfruit.methods.rough_edge import RoughEdge
+from fastfruit.stopwatch import Stopwatch
+
+
+class Method(Protocol):
+    classes: tuple[str, ...]
+
+    def find(self, frame: Frame, stopwatch: Stopwatch | None = None) -> Detections: ...
+
+
+METHODS: dict[str, Callable[[Config], Method]] = {"fused": Fused, "rough-edge": RoughEdge}
+
+
+def create_method(config: Config) -> Method:
+    if config.method not in METHODS:
+        raise InputError(f"there is no method {config.method!r}; choose one of: {', '.join(METHODS)}")
+    return METHODS[config.method](config)

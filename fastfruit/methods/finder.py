@@ -1,0 +1,32 @@
+"""What the learned methods share: the detector proposes, and the outliner confirms."""
+
+import numpy as np
+
+from fastfruit.config import Config
+from fastfruit.inference.model import Model
+from fastfruit.inference.pyramid import Pyramid
+from fastfruit.methods.detector import Candidates, Detector
+from fastfruit.methods.outliner import Crops, Outliner
+from fastfruit.stopwatch import Stopwatch
+
+CANDIDATE_SHARE = 0.6  # of min_score: weaker candidates are rarely confirmed, and each costs a crop
+
+
+class Finder:
+    def __init__(self, config: Config) -> None:
+        model = Model.load(config.model)
+        int8 = config.precision == "int8"
+        self.classes = model.classes
+        self._min_score = config.min_score
+        self._detector = Detector(model.network("detector", threads=config.threads, int8=int8))
+        self._outliner = Outliner(model.network("outliner", threads=config.threads, int8=int8))
+
+    def __call__(self, picture: Pyramid, stopwatch: Stopwatch) -> tuple[Candidates, Crops]:
+        """A fruit's score is the geometric mean of the two networks' scores."""
+        boxes, scores, class_ids = self._detector(picture, CANDIDATE_SHARE * self._min_score)
+        stopwatch.lap("detect")
+        crops = self._outliner(picture, boxes)
+        scores = np.sqrt(scores * crops.scores)
+        kept = np.flatnonzero(scores >= self._min_score)
+        stopwatch.lap("confirm")
+        return Candidates(boxes[kept], scores[kept], class_ids[kept]), Crops(*(part[kept] for part in crops))

@@ -1,0 +1,48 @@
+"""Takes a second look at each box: whether it holds a fruit, what is visible of it, and its whole outline."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fastfruit import _native
+from fastfruit.arrays import Array
+from fastfruit.detections import OUTLINE_POINTS, Masks
+from fastfruit.inference.layout import CROP_MARGIN, CROP_SIZE
+from fastfruit.inference.network import Network
+from fastfruit.inference.pyramid import Pyramid
+
+BATCH = 16  # its activations stay in the cache
+BATCH_STEP = 4  # the last batch is padded to a multiple of this
+
+
+class Crops(NamedTuple):
+    windows: Array  # N×3 float32: the first cell's x and y in the picture, and the pixels in a cell
+    scores: Array  # N: the probability of a fruit
+    logits: Array  # N×2×CROP_SIZE²: the visible part, and the whole fruit
+
+
+class Outliner:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def __call__(self, picture: Pyramid, boxes: Array) -> Crops:
+        count = len(boxes)
+        steps = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True) * (CROP_MARGIN / CROP_SIZE)
+        origins = (boxes[:, :2] + boxes[:, 2:] - 1 - steps * (CROP_SIZE - 1)) / 2
+        windows = np.hstack([origins, steps], dtype=np.float32)
+        if not count:
+            return Crops(windows, np.zeros(0, np.float32), np.zeros((0, 2, CROP_SIZE, CROP_SIZE), np.float32))
+        crops = np.zeros((count + -count % BATCH_STEP, CROP_SIZE, CROP_SIZE, 3), np.uint8)
+        for crop, (x, y, step) in zip(crops, windows.tolist(), strict=False):
+            crop[:] = picture.warp(np.array([[step, 0, x], [0, step, y]]), (CROP_SIZE, CROP_SIZE))
+        bgra = cv2.cvtColor(crops.reshape(-1, CROP_SIZE, 3), cv2.COLOR_BGR2BGRA).reshape(*crops.shape[:3], 4)
+        batches = [self._network(bgra[start : start + BATCH]) for start in range(0, count, BATCH)]
+        verdicts, logits = (np.concatenate(parts)[:count] for parts in zip(*batches, strict=True))
+        return Crops(windows, 1 / (1 + np.exp(-verdicts[:, 0])), logits)
+
+
+def decode(picture: Pyramid, crops: Crops) -> tuple[Masks, Array]:
+    """Full-resolution visible masks, and whole outlines."""
+    outlines, boxes, pixels = _native.decode_outlines(crops.logits, crops.windows, OUTLINE_POINTS, picture.width, picture.height)
+    return Masks.packed(boxes, pixels), outlines

@@ -1,0 +1,81 @@
+"""The rough-set paper's method: in each detected box, Lab k-means, hole filling, an opening, and the edge."""
+
+import cv2
+import numpy as np
+
+from fastfruit import kernels
+from fastfruit.arrays import Array
+from fastfruit.config import Config
+from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
+from fastfruit.frame import Frame
+from fastfruit.inference.pyramid import Pyramid
+from fastfruit.methods.finder import Finder
+from fastfruit.stopwatch import Stopwatch
+
+CLUSTERS = 2
+MARGIN = 0.08  # of the box, on each side
+OPENING = 0.06  # of the box: the paper's fixed three erosions would erase small fruit
+
+
+class RoughEdge:
+    def __init__(self, config: Config) -> None:
+        self._finder = Finder(config)
+        self.classes = self._finder.classes
+
+    def find(self, frame: Frame, stopwatch: Stopwatch | None = None) -> Detections:
+        stopwatch = stopwatch or Stopwatch()
+        found, _ = self._finder(Pyramid(frame.color), stopwatch)
+        corners, masks, outlines = [], [], np.zeros((len(found.boxes), OUTLINE_POINTS, 2), np.float32)
+        for row, box in enumerate(found.boxes):
+            left, top, mask = segment(frame.color, box)
+            x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+            corners.append((left + x, top + y))
+            masks.append(mask[y : y + height, x : x + width])
+            if width:
+                outlines[row] = _outline(masks[-1]) + corners[-1]
+        detections = Detections(self.classes, found.class_ids, found.scores, Masks.from_arrays(corners, masks), outlines)
+        stopwatch.lap("outline")
+        return detections.distinct()
+
+
+def segment(color: Array, box: Array) -> tuple[int, int, Array]:
+    """The fruit's mask in and just around `box`, after the x and y of that mask's corner."""
+    height, width = color.shape[:2]
+    x0, y0, x1, y1 = box.tolist()
+    pad_x, pad_y = MARGIN * (x1 - x0) + 1, MARGIN * (y1 - y0) + 1
+    left, top = min(max(round(x0 - pad_x), 0), width - 1), min(max(round(y0 - pad_y), 0), height - 1)
+    crop = color[top : max(round(y1 + pad_y), top + 1), left : max(round(x1 + pad_x), left + 1)]
+    across = (np.arange(left, left + crop.shape[1], dtype=np.float32) + (1 - x0 - x1) / 2) * (2 / (x1 - x0))
+    down = (np.arange(top, top + crop.shape[0], dtype=np.float32) + (1 - y0 - y1) / 2) * (2 / (y1 - y0))
+    reach2 = across**2 + down[:, None] ** 2  # 1 on the ellipse inscribed in the box
+
+    labels, _ = kernels.lab_kmeans(crop, CLUSTERS)
+    mask = _fruit_clusters(labels, reach2)[labels] & (reach2 < 1.2**2)
+    size = int(OPENING * min(x1 - x0, y1 - y0)) | 1
+    mask = kernels.upper_approximation(kernels.lower_approximation(_fill_holes(mask), size), size)
+    return left, top, mask
+
+
+def _fruit_clusters(labels: Array, reach2: Array) -> Array:
+    """True for each cluster that is commoner in the box's middle than in its corners."""
+    middle = np.bincount(labels[reach2 < 0.7**2], minlength=CLUSTERS)
+    corners = np.bincount(labels[reach2 > 1.1**2], minlength=CLUSTERS)
+    return np.asarray(middle * max(corners.sum(), 1) > corners * middle.sum())
+
+
+def _fill_holes(mask: Array) -> Array:
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(mask.astype(np.uint8), contours, -1, (1,), cv2.FILLED)
+
+
+def _outline(mask: Array) -> Array:
+    """The rough-set edge, closed by its convex hull where a leaf has broken it."""
+    edge = kernels.rough_edge(cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT))
+    hull = cv2.convexHull(cv2.findNonZero(edge.view(np.uint8))).reshape(-1, 2) - 1.0
+    corners = np.append(hull[:, 0] + 1j * hull[:, 1], complex(*hull[0]))
+    lengths = np.append(0, np.abs(np.diff(corners)).cumsum())
+    points = np.interp(np.arange(OUTLINE_POINTS) * (lengths[-1] / OUTLINE_POINTS), lengths, corners)
+    # The edge band straddles the true outline, which runs one pixel inside the band's hull.
+    outward = points - points.mean()
+    points -= outward / np.maximum(np.abs(outward), 2)
+    return np.column_stack([points.real, points.imag])

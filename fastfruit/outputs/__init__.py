@@ -1,0 +1,1 @@
+"""Where results go. An output has `write(frame, result)` and `close()`."""

@@ -1,0 +1,47 @@
+"""Draws a result on its picture."""
+
+import cv2
+import numpy as np
+
+from fastfruit.arrays import Array
+from fastfruit.fruit import Fruit, Result
+
+MEASURED_BGR = (255, 255, 60)
+UNMEASURED_BGR = (0, 200, 255)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_SUBPIXEL_BITS = 4
+
+
+def annotate(color: Array, result: Result) -> Array:
+    """A copy with each whole outline, a thin white line around what is visible, and size and distance."""
+    picture = color.copy()
+    zoom = max(1.0, max(color.shape) / 1400)
+    for fruit in result.fruits:
+        contours, _ = cv2.findContours(fruit.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=fruit.box[:2])
+        cv2.polylines(picture, contours, True, (255, 255, 255), round(zoom))
+        outline = np.rint(fruit.outline * (1 << _SUBPIXEL_BITS)).astype(np.int32)
+        ink = UNMEASURED_BGR if fruit.unmeasured else MEASURED_BGR
+        thickness = round(zoom * (2 if np.ptp(fruit.outline[:, 0]) > 45 * zoom else 1))
+        cv2.polylines(picture, [outline], True, ink, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+    taken: list[tuple[int, int, int, int]] = []
+    for fruit in result.fruits:
+        _caption(picture, fruit, zoom, taken)
+    return picture
+
+
+def _caption(picture: Array, fruit: Fruit, zoom: float, taken: list[tuple[int, int, int, int]]) -> None:
+    """Above the fruit or below it; left out where both places hold a better fruit's caption."""
+    if fruit.center_m is None:
+        return
+    text, scale, pad = f"{fruit.diameter_mm:.0f} mm  {fruit.center_m[2]:.2f} m", 0.42 * zoom, round(3 * zoom)
+    (text_width, text_height), _ = cv2.getTextSize(text, _FONT, scale, round(zoom))
+    width, height = text_width + 2 * pad, text_height + 2 * pad
+    (left, top), (right, bottom) = fruit.outline.min(axis=0), fruit.outline.max(axis=0)
+    x = int(np.clip((left + right - width) / 2, 0, max(picture.shape[1] - width, 0)))
+    for y in (int(top) - height - pad, int(bottom) + pad):
+        free = all(x >= x1 or x + width <= x0 or y >= y1 or y + height <= y0 for x0, y0, x1, y1 in taken)
+        if free and 0 <= y <= picture.shape[0] - height:
+            taken.append((x, y, x + width, y + height))
+            picture[y : y + height, x : x + width] //= 4
+            cv2.putText(picture, text, (x + pad, y + height - pad), _FONT, scale, (255, 255, 255), round(zoom), cv2.LINE_AA)
+            return

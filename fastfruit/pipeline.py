@@ -1,0 +1,37 @@
+"""One frame in, fruit out."""
+
+from fastfruit.config import Config
+from fastfruit.frame import Frame
+from fastfruit.fruit import Result
+from fastfruit.geometry.sizing import measure
+from fastfruit.methods import create_method
+from fastfruit.stopwatch import Stopwatch
+
+
+class Pipeline:
+    """A method and the geometry. It keeps no state between frames, so threads can share one.
+
+    Keywords are `Config` fields, and override `config`.
+    """
+
+    def __init__(self, config: Config | None = None, **settings: object) -> None:
+        self.config = (config or Config()).replace(**settings)
+        self.method = create_method(self.config)
+
+    def process(self, frame: Frame) -> Result:
+        if not isinstance(frame, Frame):
+            raise TypeError(f"process takes a Frame, not {type(frame).__name__}; wrap a BGR array as Frame(color)")
+        stopwatch = Stopwatch()
+        detections = self.method.find(frame, stopwatch)
+        measurements = measure(frame, detections)
+        stopwatch.lap("measure")
+        return Result(
+            source=frame.source,
+            method=self.config.method,
+            frame=frame.index,
+            name=frame.name,
+            stamp_ns=frame.stamp_ns,
+            timings_ms=stopwatch.timings_ms,
+            detections=detections,
+            measurements=measurements,
+        )

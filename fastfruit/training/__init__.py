@@ -1,0 +1,1 @@
+"""Makes a model folder from labelled pictures. Needs the `train` extra."""

@@ -1,0 +1,50 @@
+"""Light and camera faults, applied to whole batches on the training device."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def augment(images: Tensor) -> Tensor:
+    """N×H×W×3 uint8 in; N×3×H×W floats from 0 to 255 out."""
+    x = images.permute(0, 3, 1, 2).contiguous().float() / 255
+    count, device = len(x), x.device
+
+    def normal(sd: float, channels: int = 1) -> Tensor:
+        return sd * torch.randn(count, channels, 1, 1, device=device)
+
+    def uniform(low: float, high: float) -> Tensor:
+        return low + (high - low) * torch.rand(count, 1, 1, 1, device=device)
+
+    def sometimes(probability: float) -> Tensor:
+        return (uniform(0, 1) < probability).float()
+
+    def field(cells: int) -> Tensor:
+        coarse = torch.randn(count, 1, cells, cells, device=device)
+        return functional.interpolate(coarse, size=x.shape[2:], mode="bicubic")
+
+    dapple = torch.sigmoid((field(9) + 0.6 * field(24) + normal(0.7)) * uniform(3, 14))
+    shade_color = torch.linspace(0.88, 1.06, 3, device=device).view(1, 3, 1, 1)  # shade is lit by the blue sky
+    x = x * (1 + sometimes(0.3) * (uniform(0, 0.3) - dapple * uniform(0.3, 0.8) * shade_color))
+    x = x * torch.exp(field(3) * uniform(0, 0.2) + normal(0.17) + normal(0.075, 3))
+    grey = x.mean(1, keepdim=True)
+    x = grey + (x - grey) * uniform(0.68, 1.35)
+    x = x.clamp(1e-4, 1) ** torch.exp(normal(0.19))
+    haze = sometimes(0.3) * uniform(0, 0.2)
+    x = x * (1 - haze) + haze * (0.7 + normal(0.12, 3))
+
+    sigmas = torch.cat([uniform(0.45, 1.3), uniform(0.45, 1.3)], 1)
+    blurred = _blur(x, sigmas.flatten(1))
+    choice = uniform(0, 1)
+    x = x + (blurred - x) * ((choice < 0.3).float() - (choice > 0.8) * uniform(0, 1.2))
+    x = x + torch.randn_like(x) * sometimes(0.4) * uniform(0, 0.025)
+    return x.clamp(0, 1) * 255
+
+
+def _blur(x: Tensor, sigmas: Tensor) -> Tensor:
+    """A Gaussian with its own N×2 widths for each picture."""
+    taps = torch.exp(-0.5 * (torch.arange(-2, 3, device=x.device) / sigmas[..., None]) ** 2)
+    taps = taps / taps.sum(-1, keepdim=True)
+    kernels = (taps[:, 0, :, None] * taps[:, 1, None, :]).repeat_interleave(3, 0)[:, None]
+    padded = functional.pad(x, (2, 2, 2, 2), mode="replicate").flatten(0, 1)[None]
+    return functional.conv2d(padded, kernels, groups=len(kernels)).view_as(x)

@@ -1,0 +1,184 @@
+"""Makes up training pictures from real photos, pasted fruit and rendered layers."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from fastfruit.arrays import Array
+from fastfruit.inference.layout import LARGEST_FRUIT_PX
+from fastfruit.inference.pyramid import Pyramid
+from fastfruit.training import rendered
+from fastfruit.training.canvas import SIZE, Canvas
+from fastfruit.training.layers import Layer
+from fastfruit.training.photos import Photos, foliage_screen
+from fastfruit.training.rendered import log_uniform
+
+_GREY = np.full((3, 3), 1 / 3)
+_HUE_TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
+
+
+class _Pool:
+    """Reuses slow layers, and makes a new one for a share of the draws."""
+
+    def __init__(self, rng: Generator, make: Callable[[], Layer], fresh_share: float) -> None:
+        self._rng, self._make, self._fresh_share = rng, make, fresh_share
+        self._layers: deque[Layer] = deque(maxlen=150)
+
+    def draw(self, fruit_px: float) -> Layer:
+        if len(self._layers) < 4 or self._rng.random() < self._fresh_share:
+            self._layers.append(self._make())
+        choices = [self._layers[i] for i in self._rng.integers(len(self._layers), size=8)]
+        return min(choices, key=lambda layer: abs(np.log(0.85 * layer.fruit_px / fruit_px)))
+
+
+class Composer:
+    def __init__(self, photos: Photos, classes: tuple[str, ...], rng: Generator) -> None:
+        self._photos, self._rng = photos, rng
+        self._trees = _Pool(rng, lambda: rendered.tree_layer(rng, classes), 0.06)
+        self._tables = _Pool(rng, lambda: rendered.table_layer(rng, classes), 0.07)
+        self._leaves = _Pool(rng, lambda: rendered.leaf_layer(rng), 0.015)
+        self._screens = _Pool(rng, lambda: foliage_screen(rng, self._pick(photos.without_fruit)), 0.03)
+
+    def sample(self) -> dict[str, Array]:
+        rng = self._rng
+        canvas = Canvas(*rng.integers(SIZE // 3, SIZE + 64, 2)) if self._chance(0.12) else Canvas()
+        recipes = [self._photo, self._pasted, self._tree, self._close_up, self._clutter]
+        recipes[rng.choice(len(recipes), p=[0.33, 0.25, 0.22, 0.1, 0.1])](canvas)
+        self._plain(canvas)
+        image: Array = cv2.cvtColor(canvas.bgra, cv2.COLOR_BGRA2BGR)
+        if self._chance(0.35):
+            jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 98))])[1]
+            image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+        return {"image": image, **canvas.targets(rng)}
+
+    def _photo(self, canvas: Canvas) -> None:
+        fruit_px = self._fruit_px()
+        if self._chance(0.25):
+            self._foliage(canvas, fruit_px)
+        if self._chance(0.15):
+            self._table(canvas, fruit_px)
+        self._cover(canvas, self._photos.with_fruit, fruit_px)
+
+    def _pasted(self, canvas: Canvas) -> None:
+        fruit_px = self._fruit_px()
+        for _ in range(self._rng.integers(3)):
+            self._foliage(canvas, fruit_px)
+        self._cutouts(canvas, fruit_px, self._rng.integers(1, 4 + 300 // fruit_px))
+        if self._chance(0.3):
+            self._foliage(canvas, fruit_px)
+        self._backdrop(canvas, fruit_px)
+
+    def _tree(self, canvas: Canvas) -> None:
+        tree = self._trees.draw(self._fruit_px())
+        fruit_px = tree.fruit_px * self._rng.uniform(0.7, 1.1)
+        self._spread(canvas, tree, fruit_px)
+        if self._chance(0.4):
+            self._cutouts(canvas, fruit_px * 0.8, self._rng.integers(2, 10))
+        if self._chance(0.85):
+            self._backdrop(canvas, fruit_px * 0.7)
+
+    def _close_up(self, canvas: Canvas) -> None:
+        """Some fruit are too large for the detector, which must not take their parts for small ones."""
+        fruit_px = log_uniform(self._rng, 35, LARGEST_FRUIT_PX) if self._chance(0.8) else self._rng.uniform(230, 520)
+        if self._chance(0.2):
+            self._foliage(canvas, fruit_px)
+        if self._chance(0.6):
+            self._cutouts(canvas, fruit_px, self._rng.integers(1, 6))
+        else:
+            self._table(canvas, fruit_px)
+        if self._chance(0.45):
+            self._backdrop(canvas, fruit_px)
+
+    def _clutter(self, canvas: Canvas) -> None:
+        fruit_px = self._fruit_px()
+        if self._chance(0.7):
+            self._table(canvas, fruit_px)
+        if self._chance(0.8):
+            self._cover(canvas, self._photos.without_fruit, log_uniform(self._rng, 15, 70))
+
+    def _cutouts(self, canvas: Canvas, fruit_px: float, count: int) -> None:
+        rng = self._rng
+        at = rng.uniform(0, SIZE, 2)
+        for _ in range(count if self._photos.cutouts else 0):
+            touching = at + rng.normal(0, 0.6 * fruit_px, 2)
+            at = touching if self._chance(0.4) else rng.uniform(0, SIZE, 2)
+            cutout = self._pick(self._photos.cutouts[rng.integers(len(self._photos.cutouts))])
+            from_layer = self._pose(cutout.middle, at, fruit_px * rng.lognormal(0, 0.18) / cutout.fruit_px, 0.5)
+            shade = log_uniform(rng, 0.3, 1) if self._chance(0.3) else rng.uniform(0.8, 1.25)
+            if self._chance(0.12) and self._photos.without_fruit:
+                # The same edge around something else, so that a pasted edge is no clue.
+                canvas.place_behind(self._decoy(cutout), from_layer, self._tint(shade), labelled=False)
+            else:
+                canvas.place_behind(cutout, from_layer, self._tint(shade, hue=0.13, fade=0.35))
+
+    def _decoy(self, cutout: Layer) -> Layer:
+        photo, shape = self._pick(self._photos.without_fruit), cutout.image.level_for(1)[0]
+        middle = photo.middle * self._rng.uniform(0.5, 1.5, 2)
+        view = self._pose(cutout.middle, middle, min(photo.middle) * 0.7 / cutout.fruit_px, 1)
+        filling = photo.image.warp(view[:2], (shape.shape[1], shape.shape[0]))
+        return replace(cutout, image=Pyramid(cv2.multiply(filling, cv2.merge([shape[..., 3]] * 4), scale=1 / 255)))
+
+    def _foliage(self, canvas: Canvas, fruit_px: float) -> None:
+        pool = self._screens if self._photos.without_fruit and self._chance(0.25) else self._leaves
+        layer = pool.draw(fruit_px)
+        self._spread(canvas, layer, float(np.clip(fruit_px, 0.6 * layer.fruit_px, 2.2 * layer.fruit_px)))
+
+    def _table(self, canvas: Canvas, fruit_px: float) -> None:
+        self._spread(canvas, self._tables.draw(fruit_px), fruit_px)
+
+    def _backdrop(self, canvas: Canvas, fruit_px: float) -> None:
+        if self._photos.without_fruit and self._chance(0.6):
+            self._cover(canvas, self._photos.without_fruit, float(np.clip(fruit_px, 22, 70)))
+        else:
+            self._cover(canvas, self._photos.with_fruit, min(fruit_px, 100))
+
+    def _cover(self, canvas: Canvas, photos: Sequence[Layer], fruit_px: float) -> None:
+        for attempt in range(5 if photos else 0):
+            gaps = canvas.open_pixels()
+            if len(gaps) < 40:
+                return
+            at = gaps[self._rng.integers(len(gaps))] if attempt else None
+            self._spread(canvas, self._pick(photos), fruit_px, at)
+
+    def _spread(self, canvas: Canvas, layer: Layer, fruit_px: float, at: Array | None = None) -> None:
+        """Scales a layer's fruit to `fruit_px`, and moves it about as far as it still covers the canvas."""
+        scale = fruit_px / layer.fruit_px
+        slack = np.abs(layer.middle * scale - SIZE / 2)
+        middle = SIZE / 2 + self._rng.uniform(-slack, slack) if at is None else at
+        canvas.place_behind(layer, self._pose(layer.middle, middle, scale, 0.12), self._tint(self._rng.uniform(0.8, 1.15)))
+
+    def _plain(self, canvas: Canvas) -> None:
+        """A wall, a table or the sky behind everything else."""
+        rng = self._rng
+        colors = rng.uniform(0, 255) + rng.normal(0, 25, 3) + rng.normal(0, 15, (2, 2, 1))
+        bgra = np.full((2, 2, 4), 255, np.uint8)
+        if self._chance(0.6):
+            bgra[..., :3] = colors.clip(0, 255)
+        canvas.place_behind(Layer(Pyramid(cv2.resize(bgra, (SIZE, SIZE))), [], 1), np.eye(3))
+
+    def _pose(self, middle: Array, to: Array, scale: float, any_angle_share: float) -> Array:
+        rng = self._rng
+        angle = rng.uniform(-np.pi, np.pi) if self._chance(any_angle_share) else rng.normal(0, 0.12)
+        stretch = rng.lognormal(0, 0.04)
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        matrix = np.eye(3)
+        matrix[:2, :2] = scale * turn * [stretch if self._chance(0.5) else -stretch, 1 / stretch]
+        matrix[:2, 2] = to - matrix[:2, :2] @ middle
+        return matrix
+
+    def _tint(self, gain: float, hue: float = 0.04, fade: float = 0.15) -> Array:
+        angle, saturation = self._rng.normal(0, hue), self._rng.uniform(1 - fade, 1.15)
+        return np.asarray(gain * (_GREY + saturation * (np.cos(angle) * (np.eye(3) - _GREY) + np.sin(angle) * _HUE_TURN)))
+
+    def _fruit_px(self) -> float:
+        return log_uniform(self._rng, 11, 45) if self._chance(0.45) else log_uniform(self._rng, 25, 120)
+
+    def _chance(self, probability: float) -> bool:
+        return bool(self._rng.random() < probability)
+
+    def _pick(self, layers: Sequence[Layer]) -> Layer:
+        return layers[self._rng.integers(len(layers))]

@@ -1,0 +1,106 @@
+"""Writes a model folder: FP32 graphs, their INT8 variants for CPUs, and weights to fine-tune from."""
+
+import copy
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import onnx
+import torch
+from onnxruntime import quantization
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.utils.data import default_collate
+
+from fastfruit.arrays import Array
+from fastfruit.inference.layout import INFO_FILE, WEIGHTS_FILE, ModelInfo, graph_file
+from fastfruit.training import losses
+from fastfruit.training.augment import augment
+from fastfruit.training.composer import Composer
+from fastfruit.training.networks import Detector, Networks, Outliner
+
+CALIBRATION_BATCHES = 24
+
+
+class _FromBgra(nn.Module):
+    """Takes N×H×W×4 uint8. The unused fourth channel lets the first convolution use the fast INT8 kernel."""
+
+    def __init__(self, network: Detector | Outliner) -> None:
+        super().__init__()
+        self.network = copy.deepcopy(network)
+        weight = functional.pad(network.stem.weight.data * network.input_scale, (0, 0, 0, 0, 0, 1))
+        self.network.stem.weight, self.network.input_scale = nn.Parameter(weight), 1
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        first, second = self.network(images.permute(0, 3, 1, 2).float())
+        return first, second
+
+
+class _Calibration:
+    def __init__(self, batches: list[Array]) -> None:
+        self._batches = iter(batches)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(({"images": batch} for batch in self._batches), None)
+
+
+def export(networks: Networks, classes: tuple[str, ...], composer: Composer, folder: Path) -> None:
+    networks.eval()
+    pictures, crops = _calibration_inputs(networks, composer)
+    _write_graphs(networks.detector, pictures, ["logits", "boxes"], folder, "detector")
+    _write_graphs(networks.outliner, crops, ["logits", "masks"], folder, "outliner")
+    halves = {name: value.half() if value.ndim > 1 else value for name, value in networks.state_dict().items()}
+    save_file(halves, folder / WEIGHTS_FILE)
+    (folder / INFO_FILE).write_bytes(msgspec.json.encode(ModelInfo(1, classes)) + b"\n")
+
+
+@torch.no_grad()
+def _calibration_inputs(networks: Networks, composer: Composer) -> tuple[list[Array], list[Array]]:
+    def to_bgra(images: Tensor) -> Array:
+        return np.ascontiguousarray(functional.pad(images.permute(0, 2, 3, 1), (0, 1)).byte().numpy())
+
+    torch.manual_seed(0)
+    pictures, crops = [], []
+    for _ in range(CALIBRATION_BATCHES):
+        batch = default_collate([composer.sample() for _ in range(2)])
+        images = augment(batch["image"])
+        logits, raw_boxes = networks.detector(images)
+        boxes, _ = losses.crop_boxes(losses.decode(logits, raw_boxes, batch), batch)
+        pictures.append(to_bgra(images))
+        crops.append(to_bgra(losses.take_crops(images, boxes)))
+    return pictures, crops
+
+
+def _write_graphs(network: Detector | Outliner, inputs: list[Array], outputs: list[str], folder: Path, name: str) -> None:
+    reference = folder / graph_file(name, int8=False)
+    free_axes = {0: "batch", 1: "height", 2: "width"} if isinstance(network, Detector) else {0: "batch"}
+    logging.disable(logging.WARNING)  # both exporters narrate their work
+    with warnings.catch_warnings(), tempfile.TemporaryDirectory() as scratch:
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _FromBgra(network).eval(),
+            (torch.from_numpy(inputs[0]),),
+            reference,
+            input_names=["images"],
+            output_names=outputs,
+            dynamic_axes={"images": free_axes},
+            opset_version=17,
+            dynamo=False,
+        )
+        prepared = Path(scratch) / "prepared.onnx"
+        quantization.quant_pre_process(reference, prepared, skip_symbolic_shape=True)
+        quantization.quantize_static(
+            onnx.load(prepared),
+            folder / graph_file(name, int8=True),
+            _Calibration(inputs),
+            per_channel=True,
+            reduce_range=True,  # 7-bit weights: AVX2 without VNNI saturates on 8
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+            extra_options={"CalibMovingAverage": True},
+        )
+    logging.disable(logging.NOTSET)

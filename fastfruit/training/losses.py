@@ -1,0 +1,160 @@
+"""What each network is asked to learn. Shapes are fixed, so a GPU never waits for the host."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fastfruit.inference.layout import CROP_MARGIN, CROP_SIZE, LARGEST_FRUIT_PX, STRIDE
+from fastfruit.training.canvas import OUTLINED_PER_SAMPLE
+from fastfruit.training.layers import PATCH
+
+Batch = dict[str, Tensor]
+
+PROPOSALS_PER_SAMPLE = 7
+UNSURE_WEIGHT = 0.06  # of background that may be an unlabelled fruit
+TOO_LARGE_PX = 1.4 * LARGEST_FRUIT_PX  # larger fruit is background; between the two it is ignored
+
+
+class Cells(NamedTuple):
+    """The detector's maps, with the cells in one row."""
+
+    logits: Tensor  # B×C×classes
+    boxes: Tensor  # B×C×4
+    centers: Tensor  # C×2
+    peaks: Tensor  # B×C, True where no neighbour scores higher
+    background_weight: Tensor  # B×C
+
+
+def decode(logits: Tensor, raw_boxes: Tensor, batch: Batch) -> Cells:
+    logits, raw = logits.float(), raw_boxes.float().flatten(2).transpose(1, 2)
+    rows, columns = (torch.arange(n, device=logits.device) for n in logits.shape[2:])
+    centers = (torch.cartesian_prod(rows, columns).flip(1) + 0.5) * STRIDE
+    middles, sides = centers + raw[..., :2] * STRIDE, raw[..., 2:].clamp(-3, 5).exp() * STRIDE
+    best = logits.detach().amax(1, keepdim=True)
+    floor_px = batch["labelled_from_px"].flatten(1)
+    weight = torch.where(sides.detach().amax(-1) >= floor_px, 1.0, UNSURE_WEIGHT) * floor_px.isfinite()
+    boxes = torch.cat([middles - sides / 2, middles + sides / 2], -1)
+    peaks = (functional.max_pool2d(best, 3, 1, 1) == best).flatten(1)
+    return Cells(logits.flatten(2).transpose(1, 2), boxes, centers, peaks, weight)
+
+
+def detector_losses(cells: Cells, batch: Batch) -> Batch:
+    """Cells near a box's middle predict that box, and as their score how well they do (quality focal loss)."""
+    boxes, labels = batch["boxes"], batch["labels"]
+    middles, sides = _middles_and_sides(boxes)
+    longest = sides.amax(-1)
+    present = (longest > 0) & (longest < TOO_LARGE_PX)
+    wanted = present & (labels >= 0) & (longest <= LARGEST_FRUIT_PX)
+    offsets = (cells.centers[None, :, None] - middles[:, None]).abs()  # B×C×boxes×2
+    core = (offsets / (0.2 * sides).clamp(min=0.56 * STRIDE)[:, None]).amax(-1)
+    nearest, owner = core.masked_fill(~wanted[:, None], 9).min(-1)
+    positive = nearest <= 1
+    reach = torch.where(wanted[..., None], 0.32 * sides, 0.5 * sides + 2).clamp(min=0.7 * STRIDE)
+    ignored = ((offsets <= reach[:, None]).all(-1) & present[:, None]).any(-1)
+
+    # A large fruit has many cells, and counts only a little more than a small one.
+    counts = torch.zeros_like(longest).scatter_add_(1, owner, positive.float())
+    positive_weight = positive * counts.gather(1, owner).clamp(min=1) ** -0.6 * 2
+    total = positive_weight.sum().clamp(min=1)
+    iou, hull_iou = _overlaps(cells.boxes, boxes.gather(1, owner[..., None].expand(-1, -1, 4)))
+    classes = torch.arange(cells.logits.shape[-1], device=labels.device)
+    target = (labels.gather(1, owner)[..., None] == classes) * (positive * (0.3 + 0.7 * iou.detach()))[..., None]
+    focal = _cross_entropy(cells.logits, target) * (cells.logits.sigmoid() - target).square()
+    weight = torch.where(positive, positive_weight, cells.background_weight * ~ignored)
+    return {
+        "score": 2 * (focal.sum(-1) * weight).sum() / total,
+        "box": 1.5 * ((1 - hull_iou) * positive_weight).sum() / total,
+    }
+
+
+def crop_boxes(cells: Cells, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Labelled boxes, shaken a little, then the detector's own strongest; and the cells of the latter."""
+    middles, sides = _middles_and_sides(batch["boxes"][:, :OUTLINED_PER_SAMPLE])
+    longest = sides.amax(-1, keepdim=True)
+    middles = middles + 0.06 * longest * torch.randn_like(middles)
+    sides = sides * torch.exp(0.11 * torch.randn_like(longest))
+    # Noise on the ranking varies the negatives; labelled fruit is held back so that it does not crowd them out.
+    on_fruit = _best_overlap(cells.boxes.detach(), batch["boxes"]) > 0.5
+    rank = cells.logits.detach().amax(-1) - 20 * ~cells.peaks - 2.0 * on_fruit - 20 * (cells.background_weight == 0)
+    chosen = (rank + 0.7 * torch.randn_like(rank)).topk(PROPOSALS_PER_SAMPLE).indices
+    proposals = cells.boxes.detach().gather(1, chosen[..., None].expand(-1, -1, 4))
+    return torch.cat([torch.cat([middles - sides / 2, middles + sides / 2], -1), proposals], 1), chosen
+
+
+def take_crops(images: Tensor, boxes: Tensor) -> Tensor:
+    """Sampled twice as finely and averaged, as the inference pyramid would have them."""
+    count, height = boxes.shape[1], images.shape[-1]
+    grid = _crop_points(boxes, 2 * CROP_SIZE).flatten(1, 2) * (2 / height) - 1
+    crops = functional.avg_pool2d(functional.grid_sample(images, grid, align_corners=False), 2)
+    return crops.unflatten(2, (count, CROP_SIZE)).transpose(1, 2).flatten(0, 1)
+
+
+def outliner_losses(logits: Tensor, masks: Tensor, boxes: Tensor, chosen: Tensor, cells: Cells, batch: Batch) -> Batch:
+    own = OUTLINED_PER_SAMPLE
+    logits = logits.float().view(len(boxes), -1)
+    is_fruit = batch["labels"][:, :own] >= 0
+    proposals = boxes[:, own:]
+    hit = _best_overlap(proposals, batch["boxes"] * (batch["labels"] >= 0)[..., None]) > 0.45
+    miss = _best_overlap(proposals, batch["boxes"]) < 0.2
+    weight = torch.cat([0.5 * is_fruit, hit + miss * cells.background_weight.gather(1, chosen)], 1)
+    verdict = _cross_entropy(logits, torch.cat([is_fruit, hit], 1).float())
+
+    masks = masks.float().unflatten(0, (len(boxes), -1))[:, :own].flatten(0, 1)
+    truth = _true_masks(boxes[:, :own], batch)
+    known = (batch["known"] * is_fruit[..., None]).flatten(0, 1)
+    error = _cross_entropy(masks, truth)
+    shares = masks.sigmoid()
+    dice = 1 - (2 * (shares * truth).sum((2, 3)) + 1) / ((shares.square() + truth.square()).sum((2, 3)) + 1)
+    per_mask = (4 * error.mean((2, 3)) + dice) * known
+    # Where the hidden part is unknown, the whole fruit at least covers the visible part.
+    covering = (error[:, 1] * (truth[:, 1] > 0.9)).mean((1, 2)) * known[:, 0] * (1 - known[:, 1])
+    totals = known.sum(0).clamp(min=1)
+    return {
+        "verdict": (verdict * weight).sum() / weight.sum().clamp(min=1),
+        "visible": per_mask[:, 0].sum() / totals[0],
+        "whole": (per_mask[:, 1].sum() + 2 * covering.sum()) / totals[1],
+    }
+
+
+def _true_masks(boxes: Tensor, batch: Batch) -> Tensor:
+    points = _crop_points(boxes, CROP_SIZE).flatten(0, 1) - 0.5
+    to_patch = batch["to_patch"].flatten(0, 1)[:, None, None]
+    in_patch = (to_patch[..., :2, :2] * points[..., None, :]).sum(-1) + to_patch[..., :2, 2]
+    patches = batch["masks"].flatten(0, 1).float() / 255
+    return functional.grid_sample(patches, (in_patch + 0.5) * (2 / PATCH) - 1, align_corners=False)
+
+
+def _crop_points(boxes: Tensor, size: int) -> Tensor:
+    """…×size×size×2 places in the picture, measured from its corner."""
+    middles, sides = _middles_and_sides(boxes)
+    steps = (torch.arange(size, device=boxes.device) + 0.5) / size - 0.5
+    offsets = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1)
+    return middles[..., None, None, :] + offsets * (CROP_MARGIN * sides.amax(-1))[..., None, None, None]
+
+
+def _middles_and_sides(boxes: Tensor) -> tuple[Tensor, Tensor]:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]
+
+
+def _overlaps(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+    """IoU, and generalised IoU, which also pulls boxes that do not touch."""
+
+    def area(low: Tensor, high: Tensor) -> Tensor:
+        sides = (high - low).clamp(min=0)
+        return sides[..., 0] * sides[..., 1]
+
+    (low_a, high_a), (low_b, high_b) = first.chunk(2, -1), second.chunk(2, -1)
+    shared = area(torch.maximum(low_a, low_b), torch.minimum(high_a, high_b))
+    union = area(low_a, high_a) + area(low_b, high_b) - shared + 1e-6
+    hull = area(torch.minimum(low_a, low_b), torch.maximum(high_a, high_b)) + 1e-6
+    return shared / union, shared / union - 1 + union / hull
+
+
+def _best_overlap(boxes: Tensor, labelled: Tensor) -> Tensor:
+    return _overlaps(boxes[:, :, None], labelled[:, None])[0].amax(-1)
+
+
+def _cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, target, reduction="none")

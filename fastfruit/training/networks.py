@@ -1,0 +1,82 @@
+"""The two networks. Both take BGR from 0 to 255, and use only operators that stay in INT8."""
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fastfruit.inference.layout import CROP_SIZE
+
+BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+INPUT_SCALE = 1 / 58  # ImageNet's spread; the first batch norm takes out the mean
+_RARE = -4.0  # a starting logit: nearly every cell is background
+
+
+def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, groups: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+def _double(x: Tensor) -> Tensor:
+    return functional.interpolate(x, scale_factor=2.0)
+
+
+class Detector(nn.Module):
+    """For each 8×8 cell: class logits, and a box as (dx, dy, log width, log height) in cells."""
+
+    def __init__(self, classes: int, *, pretrained: bool) -> None:
+        super().__init__()
+        backbone = timm.create_model(BACKBONE, pretrained=pretrained)
+        self.stem = backbone.conv_stem
+        self.stem.weight.data = self.stem.weight.data.flip(1)  # RGB to BGR
+        self.input_scale = INPUT_SCALE
+        self.to_8 = nn.Sequential(backbone.bn1, backbone.blocks[0], backbone.blocks[1])
+        self.to_16, self.to_32 = backbone.blocks[2], backbone.blocks[3]
+        self.from_32 = _conv(128, 96, 1)
+        self.from_16 = nn.Sequential(_conv(96, 96, groups=96), _conv(96, 64, 1))
+        self.head = nn.Sequential(_conv(64, 64), _conv(64, 64, groups=64), _conv(64, 64, 1))
+        self.logits, self.boxes = nn.Conv2d(64, classes, 1), nn.Conv2d(64, 4, 1)
+        self.logits.bias.data.fill_(_RARE)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        at_8 = self.to_8(self.stem(images if self.input_scale == 1 else images * self.input_scale))
+        at_16 = self.to_16(at_8)
+        at_16 = self.from_16(at_16 + _double(self.from_32(self.to_32(at_16))))
+        features = self.head(at_8 + _double(at_16))
+        return self.logits(features), self.boxes(features)
+
+
+class Outliner(nn.Module):
+    """For each crop: the logit that it shows a fruit, and logit maps of its visible part and its whole.
+
+    Heads read `summary` (the crop as a vector) or `features` (a map); a keypoint head is one more on the latter.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = nn.Conv2d(3, 16, 3, 2, 1, bias=False)
+        self.input_scale = INPUT_SCALE
+        self.to_4 = nn.Sequential(nn.BatchNorm2d(16), nn.ReLU(), _conv(16, 32, stride=2), _conv(32, 32))
+        self.to_8 = nn.Sequential(_conv(32, 64, stride=2), _conv(64, 64))
+        self.summarize = nn.Sequential(_conv(64, 96, stride=2), nn.Conv2d(96, 160, 3, bias=False), nn.BatchNorm2d(160), nn.ReLU())
+        self.context = _conv(160, 32 * (CROP_SIZE // 8) ** 2, 1)
+        self.from_8 = _conv(64, 32)
+        self.mix_8 = _conv(32, 32, 1)
+        self.head = nn.Sequential(_conv(32, 32), _conv(32, 48, 1))
+        self.logits = nn.Sequential(_conv(160, 64, 1), nn.Conv2d(64, 1, 1))
+        self.masks = nn.Sequential(nn.Conv2d(48, 2 * 4 * 4, 1), nn.PixelShuffle(4))
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        at_4 = self.to_4(self.stem(crops if self.input_scale == 1 else crops * self.input_scale))
+        at_8 = self.to_8(at_4)
+        summary = self.summarize(at_8)
+        context = self.context(summary).reshape(-1, 32, CROP_SIZE // 8, CROP_SIZE // 8)
+        features = self.head(at_4 + _double(self.mix_8(self.from_8(at_8) + context)))
+        return torch.flatten(self.logits(summary), 1), self.masks(features)
+
+
+class Networks(nn.Module):
+    def __init__(self, classes: int, *, pretrained: bool = False) -> None:
+        super().__init__()
+        self.detector = Detector(classes, pretrained=pretrained)
+        self.outliner = Outliner()

@@ -1,0 +1,97 @@
+"""Rendered layers: trees, loose foliage, fruit on a table and things that are not fruit."""
+
+import numpy as np
+from numpy.random import Generator
+
+from fastfruit.geometry.camera import Camera
+from fastfruit.inference.pyramid import Pyramid
+from fastfruit.scenes import Canopy, Light, Scene, apple
+from fastfruit.scenes.mesh import Mesh
+from fastfruit.scenes.props import random_prop
+from fastfruit.training.layers import IGNORED, Instance, Layer
+
+FRUIT_M = 0.074
+_CAMERA = Camera(352, 352, 420, 420, 175.5, 175.5)
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def tree_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
+    fruit_px = log_uniform(rng, 15, 130)
+    fruit_per_m2 = log_uniform(rng, 0.5, 1.6) * (10 + fruit_px / 2) if "apple" in classes else 0
+    fruits, meshes = _canopy(rng, fruit_px, fruit_per_m2, log_uniform(rng, 350, 1500)).grow(rng)
+    meshes += _props(rng, fruit_px, rng.poisson(3) * int(rng.random() < 0.4))
+    return _layer(Scene(fruits, meshes, _light(rng)), fruit_px, classes)
+
+
+def leaf_layer(rng: Generator) -> Layer:
+    fruit_px = log_uniform(rng, 20, 140)
+    _, meshes = _canopy(rng, fruit_px, 0, log_uniform(rng, 90, 420)).grow(rng)
+    return _layer(Scene([], meshes, _light(rng)), fruit_px, ())
+
+
+def table_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
+    """Loose fruit among other things."""
+    fruit_px = log_uniform(rng, 28, 170)
+    distance_m, half_m = _extent_m(fruit_px)
+    fruits = []
+    for _ in range(rng.integers(0, 3 + 200 // fruit_px) if "apple" in classes else 0):
+        center_m = np.array([0, 0, distance_m]) + rng.normal(0, [0.4 * half_m, 0.4 * half_m, 0.03])
+        fruits.append(apple(rng, center_m, 1000 * FRUIT_M, redness=rng.uniform(-0.1, 1), tilt=rng.uniform(0.1, 1)))
+    fruits = [
+        fruit
+        for index, fruit in enumerate(fruits)
+        if all(np.linalg.norm(fruit.center_m - other.center_m) > 0.9 * FRUIT_M for other in fruits[:index])
+    ]
+    return _layer(Scene(fruits, _props(rng, fruit_px, 1 + rng.poisson(350 / fruit_px)), _light(rng)), fruit_px, classes)
+
+
+def _extent_m(fruit_px: float) -> tuple[float, float]:
+    """The distance at which a fruit has this size, and half the picture's width there."""
+    return _CAMERA.fx * FRUIT_M / fruit_px, _CAMERA.width / 2 * FRUIT_M / fruit_px
+
+
+def _canopy(rng: Generator, fruit_px: float, fruit_per_m2: float, leaves_per_m2: float) -> Canopy:
+    distance_m, half_m = _extent_m(fruit_px)
+    half_m = 1.15 * half_m + 0.06
+    red, green, blue = np.array([80, 112, 56]) * np.exp(rng.normal(0, 0.18) + rng.normal(0, [0.12, 0.03, 0.25]))
+    return Canopy(
+        low_m=(-half_m, -half_m, distance_m - 0.03),
+        high_m=(half_m, half_m, distance_m + 0.3),
+        fruit_per_m2=fruit_per_m2,
+        leaves_per_m2=leaves_per_m2,
+        leaf_length_m=rng.uniform(0.055, 0.115),
+        leaf_color=(red, green, blue),
+        redness=rng.uniform(-0.35, 1),
+        exposure=rng.uniform(0.1, 0.8),
+        detailed=fruit_px > 28,
+    )
+
+
+def _props(rng: Generator, fruit_px: float, count: int) -> list[Mesh]:
+    distance_m, half_m = _extent_m(fruit_px)
+    centers_m = rng.uniform([-half_m, -half_m, distance_m], [half_m, half_m, distance_m + 0.12], (count, 3))
+    return [random_prop(rng, center_m, FRUIT_M * log_uniform(rng, 0.6, 1.5)) for center_m in centers_m]
+
+
+def _light(rng: Generator) -> Light:
+    sun = rng.uniform(0.3, 2.6) if rng.random() < 0.7 else 0.15
+    sky = log_uniform(rng, 0.2, 1.0) if sun > 1 else rng.uniform(0.6, 1.5)
+    warmth, blueness = rng.uniform(0, 0.15), rng.uniform(0, 0.3)
+    x, y, z = rng.normal([0, -0.6, -0.45], [0.6, 0.35, 0.5])
+    return Light((x, y, z), (sun * (1 - warmth), sun, sun * (1 + warmth)), (sky * (1 + blueness), sky, sky * (1 - blueness / 2)))
+
+
+def _layer(scene: Scene, fruit_px: float, classes: tuple[str, ...]) -> Layer:
+    view = scene.render(_CAMERA)
+    instances = []
+    for fruit in view.fruits:
+        x0, y0, x1, y1 = fruit.whole_box
+        visible = np.zeros_like(fruit.whole_mask)
+        seen = view.ids[max(y0, 0) : y1, max(x0, 0) : x1] == fruit.id
+        visible[max(-y0, 0) :, max(-x0, 0) :][: seen.shape[0], : seen.shape[1]] = seen
+        label = classes.index(fruit.label) if fruit.label in classes else IGNORED
+        instances.append(Instance.from_masks(label, (x0, y0), visible, fruit.whole_mask))
+    return Layer(Pyramid(view.bgra), instances, fruit_px)
