@@ -220,7 +220,7 @@ PYBIND11_MODULE(_native, module) {
         return names;
     });
     module.def("approximate", approximate);
-    module.def("lab_kmeans", lab_kmeans);
+    module.def("cluster_chroma", lab_kmeans);
     module.def("decode_outlines", decode_outlines);
     module.def("mask_areas", mask_areas);
     module.def("distinct_masks", distinct_masks);

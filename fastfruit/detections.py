@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fastfruit import _native
+from fastfruit._native import distinct_masks, mask_areas
 from fastfruit.arrays import Array
 
 OUTLINE_POINTS = 48
@@ -41,7 +41,7 @@ class Masks:
 
     @cached_property
     def areas(self) -> Array:
-        return _native.mask_areas(self.boxes, self.starts, self.pixels)
+        return mask_areas(self.boxes, self.starts, self.pixels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +59,15 @@ class Detections:
 
     def select(self, rows: Array) -> "Detections":
         """`rows` holds indices or booleans."""
-        return Detections(self.classes, self.class_ids[rows], self.scores[rows], self.masks.select(rows), self.outlines[rows])
+        return Detections(
+            self.classes, self.class_ids[rows], self.scores[rows], self.masks.select(rows), self.outlines[rows]
+        )
 
     def distinct(self, shared: float = 0.6) -> "Detections":
         """Best first, without empty masks and those that mostly repeat a better one."""
         order = np.argsort(-self.scores, kind="stable")
         masks = self.masks.select(order)
-        return self.select(order[_native.distinct_masks(masks.boxes, masks.starts, masks.pixels, shared)])
+        return self.select(order[distinct_masks(masks.boxes, masks.starts, masks.pixels, shared)])
 
     @cached_property
     def visible(self) -> Array:

@@ -38,7 +38,7 @@ class Frame:
         if camera is not None:
             camera.check_size(width, height)
         if self.depth is not None:
-            object.__setattr__(self, "depth", _checked_depth(self.depth, (height, width)))
+            _check_depth(self.depth, (height, width))
             if camera is None:
                 raise InputError("depth needs the camera's intrinsics; give a Camera")
 
@@ -49,8 +49,7 @@ class Frame:
         return 1.0 if self.depth is not None and self.depth.dtype.kind == "f" else 0.001
 
 
-def _checked_depth(depth: Array, shape: tuple[int, int]) -> Array:
-    """As uint16 or float32, the two types that the kernels read."""
+def _check_depth(depth: Array, shape: tuple[int, int]) -> None:
     if not (isinstance(depth, np.ndarray) and depth.ndim == 2 and depth.dtype.kind in "uif"):
         raise InputError(f"depth must be one channel of 16-bit integers or floats, not {_describe(depth)}")
     if depth.itemsize == 1:
@@ -60,11 +59,6 @@ def _checked_depth(depth: Array, shape: tuple[int, int]) -> Array:
             f"the depth is {depth.shape[1]}×{depth.shape[0]} but the colour is {shape[1]}×{shape[0]}; "
             "align the depth to the colour image"
         )
-    if depth.dtype.kind == "f":
-        return depth.astype(np.float32, copy=False)
-    if depth.dtype == np.uint16:
-        return depth
-    return np.where((depth > 0) & (depth <= np.uint16(65535)), depth, 0).astype(np.uint16)
 
 
 def _describe(value: object) -> str:

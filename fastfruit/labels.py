@@ -99,8 +99,10 @@ class LabelledSet:
         annotations = defaultdict(list)
         for label in coco.annotations:
             if label.image_id not in sizes or label.category_id not in names:
-                raise InputError(f"{file}: a label names image {label.image_id} and category {label.category_id}, "
-                                 "and one of them is not listed")
+                raise InputError(
+                    f"{file}: a label names image {label.image_id} and category {label.category_id}, "
+                    "and one of them is not listed"
+                )
             if isinstance(label.segmentation, _RunLengths) and label.segmentation.size != sizes[label.image_id]:
                 raise InputError(f"{file}: a mask of image {label.image_id} is for another picture size")
             annotations[label.image_id].append(label)

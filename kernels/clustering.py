@@ -1,6 +1,6 @@
 """Colour clustering."""
 
-from fastfruit import _native
+from fastfruit._native import cluster_chroma
 from fastfruit.arrays import Array
 from fastfruit.kernels.checks import require_bgr
 
@@ -11,4 +11,4 @@ def lab_kmeans(bgr: Array, clusters: int = 2) -> tuple[Array, Array]:
     Lightness is left out, so that a fruit's lit and shaded sides stay together. At most 8 clusters.
     """
     require_bgr(bgr)
-    return _native.lab_kmeans(bgr, clusters)
+    return cluster_chroma(bgr, clusters)

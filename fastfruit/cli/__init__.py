@@ -24,7 +24,9 @@ app.command()(train)
 
 
 @app.callback(invoke_without_command=True)
-def _top_level(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+def _top_level(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+) -> None:
     """Each fruit's outline, 3D centre and size from an RGB-D camera."""
     try:
         target = kernels.simd_target()

@@ -42,5 +42,7 @@ def demo(
     if errors := [error for error in compare_with_truth(view, result) if error.center_mm is not None]:
         center_mm = sum(error.center_mm or 0 for error in errors) / len(errors)
         diameter_mm = sum(abs(error.diameter_mm or 0) for error in errors) / len(errors)
-        console.print(f"Mean error against the rendered truth: centre {center_mm:.1f} mm, diameter {diameter_mm:.1f} mm")
+        console.print(
+            f"Mean error against the rendered truth: centre {center_mm:.1f} mm, diameter {diameter_mm:.1f} mm"
+        )
     console.print(f"Picture: {printable(str(out / 'pictures' / 'orchard.jpg'))}")

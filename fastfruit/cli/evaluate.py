@@ -40,7 +40,9 @@ def evaluate(
     from fastfruit.evaluation import scorecard
     from fastfruit.labels import LabelledSet
 
-    config = options.configure(config_file, method=method, model=model, camera=camera, min_score=min_score, threads=threads)
+    config = options.configure(
+        config_file, method=method, model=model, camera=camera, min_score=min_score, threads=threads
+    )
     labelled = LabelledSet.load(dataset)
     with progress_bar(plain_console(stderr=True)) as progress:
         task = progress.add_task("images", total=len(labelled.pictures))
@@ -56,8 +58,8 @@ def _print_scores(console: Console, scores: dict[str, Any]) -> None:
         return "  " + "  ".join(f"{name} {_format(figures[key], '.3f')}" for key, name in names.items())
 
     console.print(
-        f"{printable(scores['dataset'])}, {scores['method']}: {scores['images']} images, {scores['labelled']} labelled fruit, "
-        f"{scores['matched']} found, {scores['unmatched']} found without a label"
+        f"{printable(scores['dataset'])}, {scores['method']}: {scores['images']} images, "
+        f"{scores['labelled']} labelled fruit, {scores['matched']} found, {scores['unmatched']} found without a label"
     )
     console.print(line(scores, ap50="AP50", ap="AP", recall="recall", precision="precision"))
     if scores["balls"]:
@@ -69,7 +71,15 @@ def _print_scores(console: Console, scores: dict[str, Any]) -> None:
         console.print(line(outlines, mask_iou="mask IoU", area_error="area error"))
         rates = {"pixel_false_positive_rate": "FPR", "pixel_false_negative_rate": "FNR"}
         console.print(line(outlines, pixel_precision="pixel precision", pixel_recall="recall", **rates))
-        console.print(line(outlines, edge_precision="edge precision", edge_recall="recall", edge_dice="Dice", edge_jaccard="Jaccard"))
+        console.print(
+            line(
+                outlines,
+                edge_precision="edge precision",
+                edge_recall="recall",
+                edge_dice="Dice",
+                edge_jaccard="Jaccard",
+            )
+        )
     if sizes := scores["sizes"]:
         console.print(f"Diameters: {sizes['labelled']} labelled, {sizes['found']} found, {sizes['sized']} sized")
         table = new_table("", *(title for title, _ in _SIZE_COLUMNS.values()), left=("",))

@@ -16,7 +16,9 @@ Model = Annotated[str | None, typer.Option(help="A model folder.", metavar="PATH
 Camera = Annotated[Path | None, typer.Option(help="Intrinsics, instead of a set's camera.json.", metavar="FILE")]
 MinScore = Annotated[float | None, typer.Option(help="Leave out weaker fruit.", show_default=str(_DEFAULT.min_score))]
 Threads = Annotated[int | None, typer.Option(help="Threads to use.", show_default=str(_DEFAULT.threads))]
-ConfigFile = Annotated[Path | None, typer.Option("--config", help="TOML settings; flags override them.", metavar="FILE")]
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", help="TOML settings; flags override them.", metavar="FILE")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 Out = Annotated[Path | None, typer.Option(help="A new folder for results, pictures and settings.", metavar="DIR")]
 

@@ -28,7 +28,9 @@ def run(
     out: options.Out = None,
 ) -> None:
     """Outline, place and size the fruit in every frame of a source."""
-    config = options.configure(config_file, method=method, model=model, camera=camera, min_score=min_score, threads=threads)
+    config = options.configure(
+        config_file, method=method, model=model, camera=camera, min_score=min_score, threads=threads
+    )
     with open_source(source, camera=config.camera or None) as frames:
         pipeline = Pipeline(config)
         runtime.run(frames, pipeline, standard_outputs(config, frames.frame_count, out, json=json))

@@ -13,7 +13,9 @@ def train(
     datasets: Annotated[list[Path], typer.Argument(help="COCO sets. The first one's labels name the classes.")],
     out: Annotated[Path, typer.Option(help="The model folder to write.", metavar="DIR")] = Path("fastfruit-model"),
     minutes: Annotated[float, typer.Option(min=0.01, help="How long to train.")] = 30,
-    start: Annotated[str | None, typer.Option(help="A model to continue from.", metavar="PATH", show_default="ImageNet")] = None,
+    start: Annotated[
+        str | None, typer.Option(help="A model to continue from.", metavar="PATH", show_default="ImageNet")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Train a model, on a GPU if there is one. The same command resumes an interrupted run."""

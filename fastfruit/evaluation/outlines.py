@@ -43,7 +43,9 @@ class OutlineScores:
             found_area |= found
             found_edge |= kernels.rough_edge(found)
         self._pixels += _confusion(true_area, found_area)
-        self._edges += _confusion(*(kernels.upper_approximation(edge, EDGE_TOLERANCE_PX) for edge in (true_edge, found_edge)))
+        self._edges += _confusion(
+            *(kernels.upper_approximation(edge, EDGE_TOLERANCE_PX) for edge in (true_edge, found_edge))
+        )
 
     def scores(self) -> dict[str, float | None] | None:
         if not self._pixels.any():
@@ -66,5 +68,5 @@ class OutlineScores:
 
 
 def _confusion(truth: Array, found: Array) -> list[int]:
-    both, true, positive = (np.count_nonzero(mask) for mask in (truth & found, truth, found))
+    both, true, positive = (int(np.count_nonzero(mask)) for mask in (truth & found, truth, found))
     return [truth.size - true - positive + both, positive - both, true - both, both]

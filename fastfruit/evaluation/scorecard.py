@@ -39,7 +39,7 @@ def evaluate(labelled: LabelledSet, config: Config, on_picture: Callable[[], Non
 class _Scorecard:
     def __init__(self, labelled: LabelledSet, config: Config) -> None:
         self._set = labelled
-        self._pipeline, self._eager = Pipeline(config), Pipeline(config, min_score=average_precision.MIN_SCORE)
+        self._pipeline, self._eager = (Pipeline(config), Pipeline(config, min_score=average_precision.MIN_SCORE))
         self._classes = self._pipeline.method.classes
         if not set(self._classes) & set(labelled.names.values()):
             raise InputError(
@@ -60,7 +60,9 @@ class _Scorecard:
         fruits = self._pipeline.process(frame).fruits
         matches = match(fruits, np.array([label.box for _, label in named]), [name for name, _ in named])
         in_crowd = [((crowds[:, :2] <= f.box[2:]) & (crowds[:, 2:] >= f.box[:2])).all(axis=1).any() for f in fruits]
-        unmatched = [f for f, crowded in zip(fruits, in_crowd, strict=True) if f not in matches.values() and not crowded]
+        unmatched = [
+            f for f, crowded in zip(fruits, in_crowd, strict=True) if f not in matches.values() and not crowded
+        ]
         self._labelled += len(named)
         self._matched += len(matches)
         self._unmatched += len(unmatched)

@@ -48,7 +48,9 @@ class SizeScores:
             "found": self._found,
             **_errors(self._sizes),
             "by_range": {name: _errors(self._by_range[name]) for name in _RANGES_M[1] if name in self._by_range},
-            "by_visibility": {name: _errors(self._by_visibility[name]) for name in visibilities if name in self._by_visibility},
+            "by_visibility": {
+                name: _errors(self._by_visibility[name]) for name in visibilities if name in self._by_visibility
+            },
         }
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastfruit import _native
+from fastfruit._native import measure_spheres
 from fastfruit.arrays import Array
 from fastfruit.detections import Detections
 from fastfruit.frame import Frame
@@ -40,7 +40,10 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
         return Measurements(np.full((count, 3), np.nan), nothing, nothing, ["the frame has no depth"] * count)
 
     masks, outlines = detections.masks, detections.outlines
-    cones, ranges = _native.measure_spheres(frame.depth, outlines, frame.camera.rays(outlines), masks.boxes, masks.starts, masks.pixels)
+    depth = frame.depth if frame.depth.dtype == np.uint16 else frame.depth.astype(np.float32, copy=False)
+    cones, ranges = measure_spheres(
+        depth, outlines, frame.camera.rays(outlines), masks.boxes, masks.starts, masks.pixels
+    )
     axes, tan_major = cones[:, :3], cones[:, 3]
     distances, spreads, probes, valid, agreeing = ranges.T.astype(np.float64)
 
@@ -61,7 +64,9 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
         "mostly hidden": (detections.visible < MIN_VISIBLE) | (probes < MIN_PROBES),
         "too little depth on the fruit": (valid < MIN_PROBES) | (valid < MIN_VALID_SHARE * probes),
         "the depth on the fruit is not one surface": agreeing < MIN_AGREEING_SHARE * valid,
-        "implausible size: check the depth unit": ~((diameters_mm > PLAUSIBLE_MM[0]) & (diameters_mm < PLAUSIBLE_MM[1])),
+        "implausible size: check the depth unit": ~(
+            (diameters_mm > PLAUSIBLE_MM[0]) & (diameters_mm < PLAUSIBLE_MM[1])
+        ),
     }
     first_fault = np.argmax([*faults.values(), np.ones(count, bool)], axis=0)
     reasons = [*faults, None]

@@ -32,6 +32,8 @@ def _runtime() -> ModuleType:
     try:
         import onnxruntime
     except ModuleNotFoundError:
-        raise InputError("ONNX Runtime is not installed; add your board's build, or run: pip install onnxruntime") from None
+        raise InputError(
+            "ONNX Runtime is not installed; add your board's build, or run: pip install onnxruntime"
+        ) from None
     runtime: ModuleType = onnxruntime
     return runtime

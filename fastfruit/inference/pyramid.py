@@ -13,7 +13,8 @@ _LONGEST_STEP = 1.6  # bilinear sampling at longer steps skips pixels
 class Pyramid:
     def __init__(self, image: Array) -> None:
         self._levels = [image]
-        self.height, self.width = image.shape[:2]
+        self.height: int = image.shape[0]
+        self.width: int = image.shape[1]
 
     def level_for(self, step: float) -> tuple[Array, int]:
         """The halving to sample every `step` pixels from, and how many times smaller it is."""
@@ -22,7 +23,9 @@ class Pyramid:
             last = self._levels[-1]
             height, width = last.shape[0] // 2, last.shape[1] // 2
             # An exact half is OpenCV's fast path, and keeps the levels' origins together.
-            self._levels.append(cv2.resize(last[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA))
+            self._levels.append(
+                cv2.resize(last[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+            )
         index = min(wanted, len(self._levels) - 1)
         return self._levels[index], 1 << index
 

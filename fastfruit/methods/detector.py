@@ -36,10 +36,14 @@ class Detector:
         large = self._look(picture, OVERVIEW_SHAPE, min_score, OVERVIEW_FROM_PX / scale, np.inf)
         boxes, scores, class_ids = (np.concatenate(pair) for pair in zip(small, large, strict=True))
         rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], dtype=np.float64)
-        kept = np.array(cv2.dnn.NMSBoxes(rectangles, scores, 0, SAME_FRUIT_IOU), int).ravel()[:MAX_CANDIDATES]
+        kept = np.array(cv2.dnn.NMSBoxes(rectangles.tolist(), scores.tolist(), 0, SAME_FRUIT_IOU), np.intp).ravel()[
+            :MAX_CANDIDATES
+        ]
         return Candidates(boxes[kept], scores[kept], class_ids[kept])
 
-    def _look(self, picture: Pyramid, shape: tuple[int, int], min_score: float, least_px: float, most_px: float) -> Candidates:
+    def _look(
+        self, picture: Pyramid, shape: tuple[int, int], min_score: float, least_px: float, most_px: float
+    ) -> Candidates:
         canvas, pixels_per_cell = _letterbox(picture, shape)
         (logits,), (raw_boxes,) = self._network(canvas[None])
         best = logits.max(axis=0)

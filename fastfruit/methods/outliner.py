@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fastfruit import _native
+from fastfruit._native import decode_outlines
 from fastfruit.arrays import Array
 from fastfruit.detections import OUTLINE_POINTS, Masks
 from fastfruit.inference.layout import CROP_MARGIN, CROP_SIZE
@@ -44,5 +44,7 @@ class Outliner:
 
 def decode(picture: Pyramid, crops: Crops) -> tuple[Masks, Array]:
     """Full-resolution visible masks, and whole outlines."""
-    outlines, boxes, pixels = _native.decode_outlines(crops.logits, crops.windows, OUTLINE_POINTS, picture.width, picture.height)
+    outlines, boxes, pixels = decode_outlines(
+        crops.logits, crops.windows, OUTLINE_POINTS, picture.width, picture.height
+    )
     return Masks.packed(boxes, pixels), outlines

@@ -33,7 +33,9 @@ class RoughEdge:
             masks.append(mask[y : y + height, x : x + width])
             if width:
                 outlines[row] = _outline(masks[-1]) + corners[-1]
-        detections = Detections(self.classes, found.class_ids, found.scores, Masks.from_arrays(corners, masks), outlines)
+        detections = Detections(
+            self.classes, found.class_ids, found.scores, Masks.from_arrays(corners, masks), outlines
+        )
         stopwatch.lap("outline")
         return detections.distinct()
 

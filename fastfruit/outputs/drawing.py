@@ -17,7 +17,9 @@ def annotate(color: Array, result: Result) -> Array:
     picture = color.copy()
     zoom = max(1.0, max(color.shape) / 1400)
     for fruit in result.fruits:
-        contours, _ = cv2.findContours(fruit.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=fruit.box[:2])
+        contours, _ = cv2.findContours(
+            fruit.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=fruit.box[:2]
+        )
         cv2.polylines(picture, contours, True, (255, 255, 255), round(zoom))
         outline = np.rint(fruit.outline * (1 << _SUBPIXEL_BITS)).astype(np.int32)
         ink = UNMEASURED_BGR if fruit.unmeasured else MEASURED_BGR
@@ -43,5 +45,7 @@ def _caption(picture: Array, fruit: Fruit, zoom: float, taken: list[tuple[int, i
         if free and 0 <= y <= picture.shape[0] - height:
             taken.append((x, y, x + width, y + height))
             picture[y : y + height, x : x + width] //= 4
-            cv2.putText(picture, text, (x + pad, y + height - pad), _FONT, scale, (255, 255, 255), round(zoom), cv2.LINE_AA)
+            cv2.putText(
+                picture, text, (x + pad, y + height - pad), _FONT, scale, (255, 255, 255), round(zoom), cv2.LINE_AA
+            )
             return

@@ -32,7 +32,9 @@ class ResultFolder:
         path = self._folder / "pictures" / f"{frame.name}.jpg"
         while path.exists():  # a.jpg and a.png share a name
             path = path.with_stem(f"{path.stem}-{frame.index}")
-        path.write_bytes(cv2.imencode(".jpg", annotate(frame.color, result), [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes())
+        path.write_bytes(
+            cv2.imencode(".jpg", annotate(frame.color, result), [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
+        )
 
     def close(self) -> None:
         if self._results is not None:

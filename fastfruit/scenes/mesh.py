@@ -25,7 +25,9 @@ class Mesh:
     material: Material
 
 
-def surface(grids_m: Array, material: Material, tints: Array | float = 1.0, repeats: tuple[float, float] = (1, 1)) -> Mesh:
+def surface(
+    grids_m: Array, material: Material, tints: Array | float = 1.0, repeats: tuple[float, float] = (1, 1)
+) -> Mesh:
     """One mesh from N×rows×columns×3 points. `tints` broadcasts to them; u runs along the columns."""
     grids_m = np.asarray(grids_m, np.float32).reshape(-1, *np.shape(grids_m)[-3:])
     count, rows, columns, _ = grids_m.shape

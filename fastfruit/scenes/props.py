@@ -44,7 +44,10 @@ def _vessel(rng: Generator) -> tuple[Array, Material]:
     base, rim, height = rng.uniform(0.2, 0.5), rng.uniform(0.4, 0.7), rng.uniform(0.45, 1.6)
     wall = np.linspace(0, 1, 9)
     radii = base + (rim - base) * wall ** rng.uniform(0.4, 1)
-    inside = [(0.93 * radii[::-1], wall[::-1] * 0.95 + 0.05), (np.array([0.95 * rim, 0.18, 0.17]), np.array([1.05, 1.3, 1.55]))]
+    inside = [
+        (0.93 * radii[::-1], wall[::-1] * 0.95 + 0.05),
+        (np.array([0.95 * rim, 0.18, 0.17]), np.array([1.05, 1.3, 1.55])),
+    ]
     top_radii, top_heights = inside[int(rng.random() < 0.35)]
     radii = np.concatenate([[0.01, 0.95 * base], radii, top_radii, [0.01]])
     heights = np.concatenate([[0, 0], wall, top_heights, top_heights[-1:]])

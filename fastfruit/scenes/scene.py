@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from fastfruit import _native
+from fastfruit._native import rasterize, shade
 from fastfruit.arrays import Array
 from fastfruit.geometry.camera import Camera
 from fastfruit.scenes.mesh import Mesh, frames, unit
@@ -52,7 +52,7 @@ class Scene:
         merged = self._merged
         points_m = (merged.points_m - origin_m) @ rotation
         projected = _project(camera, points_m)
-        face_at, nearness = _native.rasterize(projected, merged.faces, camera.width, camera.height)
+        face_at, nearness = rasterize(projected, merged.faces, camera.width, camera.height)
         mesh_at = np.append(merged.mesh_of_face, len(merged.materials))[face_at]
         ids = np.where(mesh_at < len(self.fruits), mesh_at + 1, 0).astype(np.int32)
         depth_m = np.divide(1, nearness, out=np.zeros_like(nearness), where=nearness > 0)
@@ -87,13 +87,21 @@ class Scene:
         merged, light = self._merged, self.light
         to_sun = unit(np.array(light.to_sun)) @ rotation
         from_sun = _seen_from_sun(points_m, to_sun)
-        _, shadow = _native.rasterize(from_sun, merged.faces, SHADOW_SIZE, SHADOW_SIZE)
+        _, shadow = rasterize(from_sun, merged.faces, SHADOW_SIZE, SHADOW_SIZE)
         fine = projected * np.array([2, 2, 1], np.float32) + np.array([0.5, 0.5, 0], np.float32)
-        face_at, _ = _native.rasterize(fine, merged.faces, 2 * camera.width, 2 * camera.height)
+        face_at, _ = rasterize(fine, merged.faces, 2 * camera.width, 2 * camera.height)
         vertices = np.hstack([points_m, merged.normals @ rotation, merged.paint, from_sun])
         lighting = np.array([to_sun, -rotation[1], light.sun, light.sky], np.float32)
-        radiance = _native.shade(
-            face_at, fine, vertices, merged.faces, merged.mesh_of_face, merged.materials, merged.textures, lighting, shadow
+        radiance: Array = shade(
+            face_at,
+            fine,
+            vertices,
+            merged.faces,
+            merged.mesh_of_face,
+            merged.materials,
+            merged.textures,
+            lighting,
+            shadow,
         )
         radiance = cv2.resize(radiance, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
         alpha = cv2.extractChannel(radiance, 3)
@@ -139,6 +147,6 @@ def _truth(fruit: SceneFruit, id_: int, center_m: Array, projected: Array, visib
     x0, y0 = np.floor(projected[:, :2].min(axis=0)).astype(int).tolist()
     x1, y1 = (np.ceil(projected[:, :2].max(axis=0)).astype(int) + 1).tolist()
     local = projected - np.array([x0, y0, 0], np.float32)
-    whole = _native.rasterize(local, fruit.body.faces, x1 - x0, y1 - y0)[0] >= 0
+    whole = rasterize(local, fruit.body.faces, x1 - x0, y1 - y0)[0] >= 0
     visible = min(1.0, visible_pixels / max(int(whole.sum()), 1))
     return FruitTruth(id_, fruit.label, center_m, fruit.diameter_mm, visible, (x0, y0, x1, y1), whole)

@@ -24,7 +24,7 @@ def read_color(path: Path, *, upright: bool = True) -> Array:
         if upright:
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode in _DEEP_MODES:
-            return cv2.cvtColor((np.asarray(image) / 257).round().astype(np.uint8), cv2.COLOR_GRAY2BGR)
+            image = Image.fromarray(cv2.convertScaleAbs(np.asarray(image, np.float32), alpha=1 / 257))
         rgb = image if image.mode == "RGB" else image.convert("RGB")
         return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
 

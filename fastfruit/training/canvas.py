@@ -29,7 +29,9 @@ class Canvas:
         """x, y of a coarse grid's points that nothing covers yet."""
         return np.argwhere(self.bgra[2::4, 2::4, 3] < 128)[:, ::-1] * 4 + 2
 
-    def place_behind(self, layer: Layer, from_layer: Array, tint: Array | None = None, *, labelled: bool = True) -> None:
+    def place_behind(
+        self, layer: Layer, from_layer: Array, tint: Array | None = None, *, labelled: bool = True
+    ) -> None:
         """`from_layer` is 3×3; `tint` is a 3×3 colour matrix."""
         width, height = layer.image.width, layer.image.height
         corners = from_layer[:2] @ np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
@@ -57,14 +59,18 @@ class Canvas:
     def _record(self, instance: Instance, from_patch: Array, clear: Array) -> None:
         (a, b, x), (c, d, y) = from_patch[:2].tolist()
         half = PATCH / 2
-        if max(abs(x + half * (a + b) - SIZE / 2), abs(y + half * (c + d) - SIZE / 2)) > SIZE / 2 + half * (abs(a) + abs(b)):
+        if max(abs(x + half * (a + b) - SIZE / 2), abs(y + half * (c + d) - SIZE / 2)) > SIZE / 2 + half * (
+            abs(a) + abs(b)
+        ):
             return
         in_sight = cv2.warpAffine(clear, from_patch[:2], (PATCH, PATCH), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         visible = cv2.multiply(instance.visible, in_sight, scale=1 / 255)
         points = cv2.findNonZero(cv2.threshold(visible, 140, 1, cv2.THRESH_BINARY)[1])
         if points is None:
             return
-        x, y, width, height = cv2.boundingRect(cv2.transform(points.reshape(-1, 1, 2).astype(np.float32), from_patch[:2] * 8))
+        x, y, width, height = cv2.boundingRect(
+            cv2.transform(points.reshape(-1, 1, 2).astype(np.float32), from_patch[:2] * 8)
+        )
         box = np.array([x, y, x + width, y + height]) / 8 + 0.5 + np.array([-0.4, -0.4, 0.4, 0.4]) * (abs(a) + abs(b))
         whole = instance.visible if instance.whole is None else instance.whole
         clear_enough = 255 * len(points) > MIN_VISIBLE * cv2.sumElems(whole)[0] and max(width, height) > 8 * MIN_SIDE_PX
@@ -93,7 +99,6 @@ class Canvas:
             "known": known,
             "labelled_from_px": labelled_from_px.astype(np.float32),
         }
-
 
 
 def _worth(instance: Instance, box: Array) -> float:

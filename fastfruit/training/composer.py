@@ -67,7 +67,7 @@ class Composer:
         fruit_px = self._fruit_px()
         for _ in range(self._rng.integers(3)):
             self._foliage(canvas, fruit_px)
-        self._cutouts(canvas, fruit_px, self._rng.integers(1, 4 + 300 // fruit_px))
+        self._cutouts(canvas, fruit_px, int(self._rng.integers(1, 4 + int(300 / fruit_px))))
         if self._chance(0.3):
             self._foliage(canvas, fruit_px)
         self._backdrop(canvas, fruit_px)
@@ -77,7 +77,7 @@ class Composer:
         fruit_px = tree.fruit_px * self._rng.uniform(0.7, 1.1)
         self._spread(canvas, tree, fruit_px)
         if self._chance(0.4):
-            self._cutouts(canvas, fruit_px * 0.8, self._rng.integers(2, 10))
+            self._cutouts(canvas, fruit_px * 0.8, int(self._rng.integers(2, 10)))
         if self._chance(0.85):
             self._backdrop(canvas, fruit_px * 0.7)
 
@@ -87,7 +87,7 @@ class Composer:
         if self._chance(0.2):
             self._foliage(canvas, fruit_px)
         if self._chance(0.6):
-            self._cutouts(canvas, fruit_px, self._rng.integers(1, 6))
+            self._cutouts(canvas, fruit_px, int(self._rng.integers(1, 6)))
         else:
             self._table(canvas, fruit_px)
         if self._chance(0.45):
@@ -149,7 +149,9 @@ class Composer:
         scale = fruit_px / layer.fruit_px
         slack = np.abs(layer.middle * scale - SIZE / 2)
         middle = SIZE / 2 + self._rng.uniform(-slack, slack) if at is None else at
-        canvas.place_behind(layer, self._pose(layer.middle, middle, scale, 0.12), self._tint(self._rng.uniform(0.8, 1.15)))
+        canvas.place_behind(
+            layer, self._pose(layer.middle, middle, scale, 0.12), self._tint(self._rng.uniform(0.8, 1.15))
+        )
 
     def _plain(self, canvas: Canvas) -> None:
         """A wall, a table or the sky behind everything else."""
@@ -172,7 +174,9 @@ class Composer:
 
     def _tint(self, gain: float, hue: float = 0.04, fade: float = 0.15) -> Array:
         angle, saturation = self._rng.normal(0, hue), self._rng.uniform(1 - fade, 1.15)
-        return np.asarray(gain * (_GREY + saturation * (np.cos(angle) * (np.eye(3) - _GREY) + np.sin(angle) * _HUE_TURN)))
+        return np.asarray(
+            gain * (_GREY + saturation * (np.cos(angle) * (np.eye(3) - _GREY) + np.sin(angle) * _HUE_TURN))
+        )
 
     def _fruit_px(self) -> float:
         return log_uniform(self._rng, 11, 45) if self._chance(0.45) else log_uniform(self._rng, 25, 120)
@@ -181,4 +185,4 @@ class Composer:
         return bool(self._rng.random() < probability)
 
     def _pick(self, layers: Sequence[Layer]) -> Layer:
-        return layers[self._rng.integers(len(layers))]
+        return layers[int(self._rng.integers(len(layers)))]

@@ -75,7 +75,9 @@ def _calibration_inputs(networks: Networks, composer: Composer) -> tuple[list[Ar
     return pictures, crops
 
 
-def _write_graphs(network: Detector | Outliner, inputs: list[Array], outputs: list[str], folder: Path, name: str) -> None:
+def _write_graphs(
+    network: Detector | Outliner, inputs: list[Array], outputs: list[str], folder: Path, name: str
+) -> None:
     reference = folder / graph_file(name, int8=False)
     free_axes = {0: "batch", 1: "height", 2: "width"} if isinstance(network, Detector) else {0: "batch"}
     logging.disable(logging.WARNING)  # both exporters narrate their work

@@ -47,4 +47,4 @@ class Layer:
 
     @property
     def middle(self) -> Array:
-        return np.array([self.image.width - 1, self.image.height - 1]) / 2
+        return np.array([(self.image.width - 1) / 2, (self.image.height - 1) / 2])

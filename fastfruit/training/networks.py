@@ -58,7 +58,9 @@ class Outliner(nn.Module):
         self.input_scale = INPUT_SCALE
         self.to_4 = nn.Sequential(nn.BatchNorm2d(16), nn.ReLU(), _conv(16, 32, stride=2), _conv(32, 32))
         self.to_8 = nn.Sequential(_conv(32, 64, stride=2), _conv(64, 64))
-        self.summarize = nn.Sequential(_conv(64, 96, stride=2), nn.Conv2d(96, 160, 3, bias=False), nn.BatchNorm2d(160), nn.ReLU())
+        self.summarize = nn.Sequential(
+            _conv(64, 96, stride=2), nn.Conv2d(96, 160, 3, bias=False), nn.BatchNorm2d(160), nn.ReLU()
+        )
         self.context = _conv(160, 32 * (CROP_SIZE // 8) ** 2, 1)
         self.from_8 = _conv(64, 32)
         self.mix_8 = _conv(32, 32, 1)

@@ -32,7 +32,9 @@ def load_photos(sets: list[LabelledSet], classes: tuple[str, ...]) -> Photos:
     photos = Photos()
     for labelled in sets:
         labels = {key: classes.index(name) if name in classes else IGNORED for key, name in labelled.names.items()}
-        sizes_px = [max(a.bbox[2:]) for group in labelled.annotations.values() for a in group if labels[a.category_id] >= 0]
+        sizes_px = [
+            max(a.bbox[2:]) for group in labelled.annotations.values() for a in group if labels[a.category_id] >= 0
+        ]
         smallest_px = float(np.percentile(sizes_px, 5)) if sizes_px else 0.0
         labelled_from_px = {"complete": 0.0, "foreground": smallest_px, "partial": math.inf}[labelled.completeness]
         with ThreadPoolExecutor() as pool:
@@ -118,7 +120,7 @@ def foliage_screen(rng: Generator, photo: Layer) -> Layer:
     """The brighter patches of a fruit-free photo, to hide fruit behind real edges."""
     bgra, _ = photo.image.level_for(1)
     brightness = cv2.GaussianBlur(bgra[..., 1].astype(np.float32), (0, 0), rng.uniform(1.5, 4))
-    brightness -= cv2.blur(brightness, (61, 61))
+    brightness = cv2.subtract(brightness, cv2.blur(brightness, (61, 61)))
     threshold = np.quantile(brightness[::4, ::4], rng.uniform(0.5, 0.8))
     alpha = np.clip((brightness - threshold) * 0.8, 0, 1)
     return replace(photo, image=Pyramid(cv2.convertScaleAbs(bgra * alpha[..., None])))

@@ -37,7 +37,7 @@ def table_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
     fruit_px = log_uniform(rng, 28, 170)
     distance_m, half_m = _extent_m(fruit_px)
     fruits = []
-    for _ in range(rng.integers(0, 3 + 200 // fruit_px) if "apple" in classes else 0):
+    for _ in range(rng.integers(0, 3 + int(200 / fruit_px)) if "apple" in classes else 0):
         center_m = np.array([0, 0, distance_m]) + rng.normal(0, [0.4 * half_m, 0.4 * half_m, 0.03])
         fruits.append(apple(rng, center_m, 1000 * FRUIT_M, redness=rng.uniform(-0.1, 1), tilt=rng.uniform(0.1, 1)))
     fruits = [
@@ -81,7 +81,9 @@ def _light(rng: Generator) -> Light:
     sky = log_uniform(rng, 0.2, 1.0) if sun > 1 else rng.uniform(0.6, 1.5)
     warmth, blueness = rng.uniform(0, 0.15), rng.uniform(0, 0.3)
     x, y, z = rng.normal([0, -0.6, -0.45], [0.6, 0.35, 0.5])
-    return Light((x, y, z), (sun * (1 - warmth), sun, sun * (1 + warmth)), (sky * (1 + blueness), sky, sky * (1 - blueness / 2)))
+    return Light(
+        (x, y, z), (sun * (1 - warmth), sun, sun * (1 + warmth)), (sky * (1 + blueness), sky, sky * (1 - blueness / 2))
+    )
 
 
 def _layer(scene: Scene, fruit_px: float, classes: tuple[str, ...]) -> Layer:

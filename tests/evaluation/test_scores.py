@@ -1,0 +1,86 @@
+"""Each measure on a case worked out by hand."""
+
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from support import write_set
+
+from fastfruit.evaluation.average_precision import AveragePrecision
+from fastfruit.evaluation.matching import match
+from fastfruit.evaluation.outlines import OutlineScores
+from fastfruit.evaluation.sizes import SizeScores
+from fastfruit.labels import Annotation
+
+
+def fruit(box=(0, 0, 10, 10), **fields):
+    mask = np.ones((box[3] - box[1], box[2] - box[0]), bool)
+    return SimpleNamespace(**{"label": "apple", "score": 0.9, "box": box, "mask": mask} | fields)
+
+
+def test_a_label_is_matched_once_and_only_by_its_class():
+    fruits = [fruit(label="pear"), fruit((1, 0, 11, 10)), fruit(), fruit((57, 0, 67, 10))]
+    assert match(fruits, np.array([[0, 0, 10, 10], [50, 0, 60, 10]]), ["apple"] * 2) == {0: fruits[1]}
+
+
+def test_a_false_fruit_between_two_hits_costs_a_sixth_of_the_ap():
+    scores = AveragePrecision(("apple",))
+    labels = [("apple", Annotation(1, 1, (x, 0, 10, 10))) for x in (0, 20)]
+    scores.add(labels, [fruit(), fruit((50, 0, 60, 10), score=0.8), fruit((20, 0, 30, 10), score=0.7)])
+    assert scores.scores()["ap50"] == pytest.approx((51 + 50 * 2 / 3) / 101)
+
+
+def test_pixel_and_edge_measures():
+    truth = np.zeros((50, 50), np.uint8)
+    truth[10:30, 10:30] = 1
+    scores = OutlineScores()
+    scores.add([(truth, fruit((10, 10, 30, 25)))], [fruit((40, 40, 45, 45))])
+    figures = scores.scores()
+    assert (figures["mask_iou"], figures["area_error"], figures["pixel_recall"]) == (0.75, 0.25, 0.75)
+    assert figures["pixel_precision"] == 300 / 325
+    assert figures["pixel_false_positive_rate"] == 25 / 2100
+
+    shifted = OutlineScores()
+    shifted.add([(truth, fruit((11, 10, 31, 30)))], [])
+    assert shifted.scores()["edge_dice"] == (320 - 24 - 16) / 320
+
+
+def test_size_errors_count_what_was_not_sized():
+    scores = SizeScores()
+    for true_mm, measured_mm, z_m in [(60, 61, 1.0), (70, 67, 1.0), (80, 85, 1.5)]:
+        scores.add(true_mm, fruit(center_m=(0, 0, z_m), diameter_mm=measured_mm, diameter_sd_mm=2, visible=1))
+    scores.add(70, None)
+    scores.add(70, fruit(center_m=None))
+    figures = scores.scores()
+    assert (figures["labelled"], figures["found"], figures["sized"]) == (5, 4, 3)
+    assert [figures[key] for key in ("mae_mm", "bias_mm", "slope", "coverage_90")] == pytest.approx([3, 1, 1.2, 2 / 3])
+    assert figures["by_range"]["0.75–1.25 m"]["mae_mm"] == 2
+
+
+def test_eval_scores_a_rendered_set(cli, tmp_path, view):
+    folder = write_set(tmp_path / "row", view)
+    status, out, errors = cli("eval", folder, "--json")
+    scores = json.loads(out)
+    assert (status, errors) == (0, "")
+    assert min(scores["ap50"], scores["recall"], scores["outlines"]["mask_iou"]) > 0.8
+    assert scores["sizes"]["mae_mm"] < 3
+    assert f"AP50 {scores['ap50']:.3f}" in cli("eval", folder)[1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"apple"', '"pear"', "the model finds apple"),
+        ("color/a.png", "color/gone.png", "gone.png"),
+        ('"width": 640', '"width": 1280', "another picture size"),
+        ('"category_id": 1', '"category_id": 7', "not listed"),
+        ('"images"', "images", "not a valid COCO label file"),
+    ],
+)
+def test_eval_names_what_is_wrong_with_the_labels(cli, tmp_path, view, old, new, cause):
+    labels = write_set(tmp_path / "row", view) / "annotations.json"
+    labels.write_text(labels.read_text().replace(old, new))
+    status, _, errors = cli("eval", labels.parent)
+    assert (status, len(errors.splitlines())) == (2, 1)
+    assert cause in errors

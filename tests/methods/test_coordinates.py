@@ -1,0 +1,46 @@
+"""No shift between the networks' grids and the picture, whatever its size. The networks here are stand-ins."""
+
+import cv2
+import numpy as np
+import pytest
+
+from fastfruit.inference.layout import STRIDE
+from fastfruit.inference.pyramid import Pyramid
+from fastfruit.methods import outliner
+from fastfruit.methods.detector import Detector
+
+
+def centroid(weights):
+    moments = cv2.moments(weights.astype(np.float32))
+    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+
+
+def find_the_bright_disc(images):
+    bright = images[0, ..., 1] / 255
+    logits = np.full((1, 1, *(np.array(bright.shape) // STRIDE)), -9, np.float32)
+    boxes = np.zeros((1, 4, *logits.shape[2:]), np.float32)
+    middle = (centroid(bright) + 0.5) / STRIDE
+    column, row = middle.astype(int)
+    logits[0, 0, row, column] = 5
+    boxes[0, :, row, column] = [
+        *(middle - [column, row] - 0.5),
+        *[np.log(2 * np.sqrt(bright.sum() / np.pi) / STRIDE)] * 2,
+    ]
+    return [logits, boxes]
+
+
+def outline_what_is_bright(crops):
+    return [np.full((len(crops), 1), 5, np.float32), np.repeat(crops[:, None, ..., 1] - np.float32(127.5), 2, axis=1)]
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (980, 566), (567, 981), (4001, 3001)])
+@pytest.mark.parametrize("place", [(0.5, 0.5), (0.07, 0.07), (0.93, 0.93), (0.93, 0.07)])
+def test_a_known_mask_comes_back_in_place(size, place):
+    center, radius = np.round(np.multiply(size, place)).astype(int), min(size) // 18
+    picture = Pyramid(cv2.circle(np.zeros((size[1], size[0], 3), np.uint8), center.tolist(), radius, (255,) * 3, -1))
+    boxes, _, _ = Detector(find_the_bright_disc)(picture, 0.5)
+    masks, outlines = outliner.decode(picture, outliner.Outliner(outline_what_is_bright)(picture, boxes))
+    tolerance_px = max(0.3, radius / 150)
+    np.testing.assert_allclose(boxes.reshape(2, 2).mean(axis=0) - 0.5, center, atol=tolerance_px)
+    np.testing.assert_allclose(centroid(masks[0]) + masks.boxes[0, :2], center, atol=tolerance_px)
+    np.testing.assert_allclose((outlines[0].min(axis=0) + outlines[0].max(axis=0)) / 2, center, atol=2 * tolerance_px)

@@ -1,0 +1,1 @@
+"""Plain NumPy versions of the kernels: slow, and easy to check by eye."""
