@@ -13,5 +13,6 @@ def describe_machine() -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
         f"{processor[1] if processor else platform.machine()}, {os.cpu_count()} cores, "
-        f"{kernels.simd_target()} kernels, ONNX Runtime {metadata.version('onnxruntime')}, Python {platform.python_version()}"
+        f"{kernels.simd_target()} kernels, ONNX Runtime {metadata.version('onnxruntime')}, "
+        f"Python {platform.python_version()}"
     )
