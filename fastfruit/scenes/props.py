@@ -14,6 +14,7 @@ _PAINTS = [
 ]
 # A plain ball in a fruit's colour is left out: nothing in a small picture tells it from a fruit.
 _BALL_PAINTS = [(245, 245, 245), (225, 222, 215), (160, 160, 165), (35, 80, 190), (70, 175, 175), (25, 25, 28)]
+_TAPE_REDS = [(205, 30, 35), (225, 60, 45), (190, 45, 70), (140, 35, 55), (230, 90, 105)]
 _POLAR = np.linspace(0.02, np.pi - 0.02, 24)
 
 
@@ -74,16 +75,16 @@ def _tape(rng: Generator) -> tuple[Array, Material]:
     """A twisting ribbon, often in red and white."""
     along = np.linspace(-1, 1, 40)[:, None] * rng.uniform(1, 7)
     twist = np.cumsum(rng.normal(0, 0.3, (40, 1)), axis=0)
-    across = np.linspace(-1, 1, 3) * rng.uniform(0.12, 0.5) * (1 + 0.25 * np.sin(2 * twist))
+    across = np.linspace(-1, 1, 3) * rng.uniform(0.1, 0.42) * (1 + 0.25 * np.sin(2 * twist))
     sway = np.cumsum(rng.normal(0, 0.03, (40, 1)), axis=0)
     grid = np.stack(np.broadcast_arrays(across * np.cos(twist) + sway, along, across * np.sin(twist)), axis=-1)
     stripes = np.sin(2 * np.pi * (V * along.max() * rng.uniform(0.4, 1.1) + 0.3 * U)) * 8
-    color = _paint(rng, _PAINTS[:2] if rng.random() < 0.7 else _PAINTS)
+    color = _paint(rng, _TAPE_REDS if rng.random() < 0.7 else _PAINTS)
     texture = textures.mix(color, linear(240, 240, 240), stripes * (rng.random() < 0.7))
     return grid, Material(texture, rng.uniform(0, 0.5), translucency=0.6)
 
 
-_MAKERS = [_ball, _tennis_ball, _vessel, _vessel, _block, _tool, _tape, _tape]
+_MAKERS = [_ball, _tennis_ball, _vessel, _vessel, _block, _tool, _tape, _tape, _tape]
 
 
 def random_prop(rng: Generator, center_m: Array, size_m: float) -> Mesh:

@@ -10,8 +10,26 @@ TEXTURE_SIZE = 96
 U, V = np.meshgrid(*[np.linspace(0, 1, TEXTURE_SIZE, dtype=np.float32)] * 2)
 
 # Ground colours from unripe grey-green to golden, and blushes from pink to near black; sRGB.
-_GROUNDS = [(150, 175, 125), (135, 170, 70), (165, 195, 70), (190, 205, 125), (220, 210, 85), (215, 205, 140)]
-_BLUSHES = [(215, 125, 130), (205, 95, 60), (200, 40, 40), (190, 45, 75), (165, 90, 95), (120, 20, 35)]
+_GROUNDS = [
+    (125, 150, 125),
+    (150, 145, 90),
+    (150, 175, 125),
+    (135, 170, 70),
+    (165, 195, 70),
+    (190, 205, 125),
+    (220, 210, 85),
+    (215, 205, 140),
+]
+_BLUSHES = [
+    (225, 160, 160),
+    (175, 125, 110),
+    (215, 125, 130),
+    (205, 95, 60),
+    (200, 40, 40),
+    (190, 45, 75),
+    (165, 90, 95),
+    (120, 20, 35),
+]
 
 
 def linear(red: float, green: float, blue: float) -> Array:

@@ -21,24 +21,34 @@ def augment(images: Tensor) -> Tensor:
 
     def field(cells: int) -> Tensor:
         coarse = torch.randn(count, 1, cells, cells, device=device)
-        return functional.interpolate(coarse, size=x.shape[2:], mode="bicubic")
+        return functional.interpolate(coarse, size=(64, 64), mode="bicubic")
 
-    dapple = torch.sigmoid((field(9) + 0.6 * field(24) + normal(0.7)) * uniform(3, 14))
+    def stretched(light: Tensor) -> Tensor:
+        return functional.interpolate(light, size=x.shape[2:], mode="bilinear")
+
+    dapple = torch.sigmoid(stretched((field(9) + 0.6 * field(24) + normal(0.7)) * uniform(3, 14)))
     shade_color = torch.linspace(0.88, 1.06, 3, device=device).view(1, 3, 1, 1)  # shade is lit by the blue sky
-    x = x * (1 + sometimes(0.3) * (uniform(0, 0.3) - dapple * uniform(0.3, 0.8) * shade_color))
-    x = x * torch.exp(field(3) * uniform(0, 0.2) + normal(0.17) + normal(0.075, 3))
+    dappled = sometimes(0.3)
+    x *= torch.addcmul(1 + dappled * uniform(0, 0.3), dapple, -dappled * uniform(0.3, 0.8) * shade_color)
+    x *= stretched(torch.exp(field(3) * uniform(0, 0.2) + normal(0.17)))
+    x *= torch.exp(normal(0.075, 3))
     grey = x.mean(1, keepdim=True)
-    x = grey + (x - grey) * uniform(0.68, 1.35)
+    x = torch.lerp(grey, x, uniform(0.68, 1.35))
     x = x.clamp(1e-4, 1) ** torch.exp(normal(0.19))
     haze = sometimes(0.3) * uniform(0, 0.2)
-    x = x * (1 - haze) + haze * (0.7 + normal(0.12, 3))
+    # A small camera under a canopy: dark, bluish and washed out.
+    dim = sometimes(0.15) * uniform(0.3, 1)
+    x = torch.lerp(x, x.mean(1, keepdim=True), 0.45 * dim) ** (
+        1 + dim * (0.25 + 3 * (shade_color - 0.88) * uniform(0, 1))
+    )
+    x.lerp_(0.7 + normal(0.12, 3), haze)
 
     sigmas = torch.cat([uniform(0.45, 1.3), uniform(0.45, 1.3)], 1)
     blurred = _blur(x, sigmas.flatten(1))
     choice = uniform(0, 1)
-    x = x + (blurred - x) * ((choice < 0.3).float() - (choice > 0.8) * uniform(0, 1.2))
-    x = x + torch.randn_like(x) * sometimes(0.4) * uniform(0, 0.025)
-    return x.clamp(0, 1) * 255
+    x.lerp_(blurred, ((choice < 0.3).float() - (choice > 0.8) * uniform(0, 1.2)))
+    x.addcmul_(torch.randn_like(x[:1]), sometimes(0.4) * uniform(0, 0.025))
+    return x.clamp_(0, 1).mul_(255)
 
 
 def _blur(x: Tensor, sigmas: Tensor) -> Tensor:

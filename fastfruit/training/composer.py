@@ -47,7 +47,7 @@ class Composer:
         rng = self._rng
         canvas = Canvas(*rng.integers(SIZE // 3, SIZE + 64, 2)) if self._chance(0.12) else Canvas()
         recipes = [self._photo, self._pasted, self._tree, self._close_up, self._clutter]
-        recipes[rng.choice(len(recipes), p=[0.33, 0.25, 0.22, 0.1, 0.1])](canvas)
+        recipes[rng.choice(len(recipes), p=[0.32, 0.27, 0.22, 0.08, 0.11])](canvas)
         self._plain(canvas)
         image: Array = cv2.cvtColor(canvas.bgra, cv2.COLOR_BGRA2BGR)
         if self._chance(0.35):
@@ -57,7 +57,7 @@ class Composer:
 
     def _photo(self, canvas: Canvas) -> None:
         fruit_px = self._fruit_px()
-        if self._chance(0.25):
+        if self._chance(0.35):
             self._foliage(canvas, fruit_px)
         if self._chance(0.15):
             self._table(canvas, fruit_px)
@@ -65,7 +65,7 @@ class Composer:
 
     def _pasted(self, canvas: Canvas) -> None:
         fruit_px = self._fruit_px()
-        for _ in range(self._rng.integers(3)):
+        for _ in range(self._rng.choice(4, p=[0.15, 0.35, 0.35, 0.15])):
             self._foliage(canvas, fruit_px)
         self._cutouts(canvas, fruit_px, int(self._rng.integers(1, 4 + int(300 / fruit_px))))
         if self._chance(0.3):
@@ -95,7 +95,9 @@ class Composer:
 
     def _clutter(self, canvas: Canvas) -> None:
         fruit_px = self._fruit_px()
-        if self._chance(0.7):
+        if self._chance(0.4):
+            self._foliage(canvas, fruit_px)
+        if self._chance(0.8):
             self._table(canvas, fruit_px)
         if self._chance(0.8):
             self._cover(canvas, self._photos.without_fruit, log_uniform(self._rng, 15, 70))
@@ -108,12 +110,12 @@ class Composer:
             at = touching if self._chance(0.4) else rng.uniform(0, SIZE, 2)
             cutout = self._pick(self._photos.cutouts[rng.integers(len(self._photos.cutouts))])
             from_layer = self._pose(cutout.middle, at, fruit_px * rng.lognormal(0, 0.18) / cutout.fruit_px, 0.5)
-            shade = log_uniform(rng, 0.3, 1) if self._chance(0.3) else rng.uniform(0.8, 1.25)
+            shade = log_uniform(rng, 0.28, 0.9) if self._chance(0.4) else rng.uniform(0.8, 1.25)
             if self._chance(0.12) and self._photos.without_fruit:
                 # The same edge around something else, so that a pasted edge is no clue.
                 canvas.place_behind(self._decoy(cutout), from_layer, self._tint(shade), labelled=False)
             else:
-                canvas.place_behind(cutout, from_layer, self._tint(shade, hue=0.13, fade=0.35))
+                canvas.place_behind(cutout, from_layer, self._tint(shade, hue=0.13, fade=0.45))
 
     def _decoy(self, cutout: Layer) -> Layer:
         photo, shape = self._pick(self._photos.without_fruit), cutout.image.level_for(1)[0]
@@ -174,9 +176,10 @@ class Composer:
 
     def _tint(self, gain: float, hue: float = 0.04, fade: float = 0.15) -> Array:
         angle, saturation = self._rng.normal(0, hue), self._rng.uniform(1 - fade, 1.15)
-        return np.asarray(
-            gain * (_GREY + saturation * (np.cos(angle) * (np.eye(3) - _GREY) + np.sin(angle) * _HUE_TURN))
-        )
+        turned = _GREY + saturation * (np.cos(angle) * (np.eye(3) - _GREY) + np.sin(angle) * _HUE_TURN)
+        # Shade is lit by the blue sky, or by green leaves.
+        cast = 1 + max(1 - gain, 0) * self._rng.uniform([-0.15, 0, -0.15], [0.45, 0.15, 0.05])
+        return np.asarray(gain * cast[:, None] * turned)
 
     def _fruit_px(self) -> float:
         return log_uniform(self._rng, 11, 45) if self._chance(0.45) else log_uniform(self._rng, 25, 120)

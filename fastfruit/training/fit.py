@@ -25,6 +25,7 @@ from fastfruit.training.networks import Networks
 from fastfruit.training.photos import Photos
 
 CHECKPOINT_SECONDS = 30
+OUTLINER_BOOST = 2.5  # on its learning rate: it starts from nothing, and sees many crops a picture
 WARM_UP = 0.03  # of the run
 _SEED_DOMAIN = 1  # keeps training's random streams apart from every plain seed, which tests and demos use
 
@@ -103,21 +104,29 @@ class _Step:
 
     def __init__(self, networks: Networks, device: str) -> None:
         self._networks, self._device = networks, device
-        self._rate = torch.tensor(0.0, device=device)
-        decayed = [p for p in networks.parameters() if p.ndim > 1]
-        others = [p for p in networks.parameters() if p.ndim <= 1]
-        groups = [{"params": decayed, "weight_decay": 0.04}, {"params": others, "weight_decay": 0.0}]
-        self._optimizer = torch.optim.AdamW(groups, self._rate, fused=True, capturable=device == "cuda")
+        groups = [
+            {
+                "params": [p for p in network.parameters() if (p.ndim > 1) == decays],
+                "weight_decay": 0.04 * decays,
+                "lr": torch.tensor(0.0, device=device),
+                "boost": boost,
+            }
+            for network, boost in ((networks.detector, 1), (networks.outliner, OUTLINER_BOOST))
+            for decays in (True, False)
+        ]
+        self._optimizer = torch.optim.AdamW(groups, fused=True, capturable=device == "cuda")
         self._inputs: Batch = {}
         self._parts: Batch = {}
         self._graph: torch.cuda.CUDAGraph | None = None
         self._count = 0
+        self._in_bfloat16 = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
         if device == "cuda":
             torch.backends.cudnn.benchmark = True
             torch.cuda.set_stream(torch.cuda.Stream())  # the default stream cannot be captured
 
     def __call__(self, batch: Batch, rate: float) -> Batch:
-        self._rate.fill_(rate)
+        for group in self._optimizer.param_groups:
+            group["lr"].fill_(rate * group["boost"])
         self._inputs = self._inputs or {name: value.clone() for name, value in batch.items()}
         for name, value in batch.items():
             self._inputs[name].copy_(value)
@@ -149,7 +158,7 @@ class _Step:
         return losses.detector_losses(cells, batch) | losses.outliner_losses(logits, masks, boxes, chosen, cells, batch)
 
     def _forward(self, network: torch.nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:
-        with torch.autocast(self._device, torch.bfloat16, enabled=self._device == "cuda", cache_enabled=False):
+        with torch.autocast(self._device, torch.bfloat16, enabled=self._in_bfloat16, cache_enabled=False):
             first, second = network(images.contiguous(memory_format=torch.channels_last))
         return first, second
 

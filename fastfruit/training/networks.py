@@ -17,6 +17,16 @@ def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, groups: int
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
+class _DepthwiseConv(nn.Conv2d):
+    """Stays in FP32 on a CPU, where its backward pass is ten times slower in bfloat16."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(input)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).bfloat16()
+
+
 def _double(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=2.0)
 
@@ -37,6 +47,9 @@ class Detector(nn.Module):
         self.head = nn.Sequential(_conv(64, 64), _conv(64, 64, groups=64), _conv(64, 64, 1))
         self.logits, self.boxes = nn.Conv2d(64, classes, 1), nn.Conv2d(64, 4, 1)
         self.logits.bias.data.fill_(_RARE)
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d) and module.groups > 1:
+                module.__class__ = _DepthwiseConv
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         at_8 = self.to_8(self.stem(images if self.input_scale == 1 else images * self.input_scale))

@@ -21,14 +21,15 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 def tree_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
     fruit_px = log_uniform(rng, 15, 130)
     fruit_per_m2 = log_uniform(rng, 0.5, 1.6) * (10 + fruit_px / 2) if "apple" in classes else 0
-    fruits, meshes = _canopy(rng, fruit_px, fruit_per_m2, log_uniform(rng, 350, 1500)).grow(rng)
-    meshes += _props(rng, fruit_px, rng.poisson(3) * int(rng.random() < 0.4))
+    fruits, meshes = _canopy(rng, fruit_px, fruit_per_m2, log_uniform(rng, 450, 1900)).grow(rng)
+    meshes += _props(rng, fruit_px, rng.poisson(200 / fruit_px) * int(rng.random() < 0.4))
     return _layer(Scene(fruits, meshes, _light(rng)), fruit_px, classes)
 
 
 def leaf_layer(rng: Generator) -> Layer:
     fruit_px = log_uniform(rng, 20, 140)
-    _, meshes = _canopy(rng, fruit_px, 0, log_uniform(rng, 90, 420)).grow(rng)
+    _, meshes = _canopy(rng, fruit_px, 0, log_uniform(rng, 130, 600)).grow(rng)
+    meshes += _props(rng, fruit_px, rng.poisson(120 / fruit_px) * int(rng.random() < 0.3))
     return _layer(Scene([], meshes, _light(rng)), fruit_px, ())
 
 
