@@ -1,4 +1,4 @@
-"""What each network is asked to learn. Shapes are fixed, so a GPU never waits for the host."""
+"""What each network is asked to learn. Shapes are fixed, so nothing is read back from a GPU."""
 
 from typing import NamedTuple
 

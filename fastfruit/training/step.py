@@ -1,0 +1,92 @@
+"""One optimiser step, arranged for the device that it runs on."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import torch
+from torch import Tensor
+
+from fastfruit.training import losses
+from fastfruit.training.augment import augment
+from fastfruit.training.losses import Batch
+from fastfruit.training.networks import Networks
+
+OUTLINER_BOOST = 2.5  # on its learning rate: it starts from nothing, and sees many crops a picture
+
+
+class Step:
+    """Gives the losses, after learning from a batch at a rate."""
+
+    device: str
+    batch_size: int
+    workers: int  # processes that make pictures
+
+    def __init__(self, networks: Networks, *, bfloat16: bool) -> None:
+        self._networks = networks.to(self.device, memory_format=torch.channels_last).train()
+        self._bfloat16 = bfloat16
+        groups = [
+            {
+                "params": [p for p in network.parameters() if (p.ndim > 1) == decays],
+                "weight_decay": 0.04 * decays,
+                "boost": boost,
+            }
+            for network, boost in ((networks.detector, 1), (networks.outliner, OUTLINER_BOOST))
+            for decays in (True, False)
+        ]
+        self._optimizer = torch.optim.AdamW(groups, fused=True)
+
+    def __call__(self, batch: Batch, rate: float) -> Batch:
+        for group in self._optimizer.param_groups:
+            group["lr"] = rate * group["boost"]
+        self._optimizer.zero_grad()
+        parts = self._gradients(batch)
+        for network in self._networks.children():
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+        self._optimizer.step()
+        return parts
+
+    def _gradients(self, batch: Batch) -> Batch:
+        images = augment(batch["image"])
+        cells = losses.decode(*self._forward(self._networks.detector, images), batch)
+        boxes, chosen = losses.crop_boxes(cells, batch)
+        logits, masks = self._forward(self._networks.outliner, losses.take_crops(images, boxes))
+        parts = losses.detector_losses(cells, batch) | losses.outliner_losses(
+            logits, masks, boxes, chosen, cells, batch
+        )
+        (torch.stack(list(parts.values())).sum() * len(images) / self.batch_size).backward()
+        return {name: value.detach() for name, value in parts.items()}
+
+    def _forward(self, network: torch.nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:
+        with torch.autocast(self.device, torch.bfloat16, enabled=self._bfloat16):
+            first, second = network(images.contiguous(memory_format=torch.channels_last))
+        return first, second
+
+
+class CpuStep(Step):
+    """Each core takes its own share of the batch: the operators are too small to split well."""
+
+    device = "cpu"
+    PICTURES_PER_CORE = 6
+
+    def __init__(self, networks: Networks) -> None:
+        super().__init__(networks, bfloat16=torch.cpu._is_avx512_bf16_supported())
+        cores = min(len(os.sched_getaffinity(0)), 8)
+        self.batch_size, self.workers = self.PICTURES_PER_CORE * cores, 1 + cores // 5
+        torch.set_num_threads(1)
+        self._pool = ThreadPoolExecutor(cores)
+
+    def _gradients(self, batch: Batch) -> Batch:
+        starts = range(0, self.batch_size, self.PICTURES_PER_CORE)
+        shares = [{name: value[start:][: self.PICTURES_PER_CORE] for name, value in batch.items()} for start in starts]
+        parts = list(self._pool.map(super()._gradients, shares))
+        return {name: torch.stack([part[name] for part in parts]).mean() for name in parts[0]}
+
+
+class GpuStep(Step):
+    device = "cuda"
+    batch_size = 128
+
+    def __init__(self, networks: Networks) -> None:
+        super().__init__(networks, bfloat16=torch.cuda.is_bf16_supported())
+        self.workers = max(1, len(os.sched_getaffinity(0)) - 1)
+        torch.backends.cudnn.benchmark = True
