@@ -44,9 +44,13 @@ def augment(images: Tensor) -> Tensor:
     x.lerp_(0.7 + normal(0.12, 3), haze)
 
     sigmas = torch.cat([uniform(0.45, 1.3), uniform(0.45, 1.3)], 1)
-    blurred = _blur(x, sigmas.flatten(1))
+    blurred = _blur(x.square(), sigmas.flatten(1)).sqrt_()  # a lens blurs light, so bright things grow
     choice = uniform(0, 1)
     x.lerp_(blurred, ((choice < 0.3).float() - (choice > 0.8) * uniform(0, 1.2)))
+    # Cameras and codecs keep colour at a lower resolution, so it bleeds past a fruit's true edge.
+    chroma = x - (0.114 * x[:, :1] + 0.587 * x[:, 1:2] + 0.299 * x[:, 2:])
+    bled = functional.interpolate(functional.avg_pool2d(chroma, 4, 2, 1), scale_factor=2, mode="bilinear")
+    x.addcmul_(bled.sub_(chroma), sometimes(0.5) * uniform(0.4, 1))
     x.addcmul_(torch.randn_like(x[:1]), sometimes(0.4) * uniform(0, 0.025))
     return x.clamp_(0, 1).mul_(255)
 
