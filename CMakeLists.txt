@@ -12,7 +12,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trapping-math)
 
 add_library(core STATIC
-  cpp/core/dispatch.cpp cpp/core/outline.cpp cpp/core/render.cpp cpp/core/sphere.cpp)
+  cpp/core/circles.cpp cpp/core/discs.cpp cpp/core/dispatch.cpp
+  cpp/core/outline.cpp cpp/core/regions.cpp cpp/core/render.cpp cpp/core/sphere.cpp)
 target_include_directories(core PUBLIC cpp)
 
 # The vector kernels are one source, compiled once for each target. The baseline comes first,
@@ -37,7 +38,8 @@ get_property(vector_objects GLOBAL PROPERTY VECTOR_OBJECTS)
 if(FASTFRUIT_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  pybind11_add_module(_native NO_EXTRAS cpp/bindings.cpp ${vector_objects})
+  pybind11_add_module(_native NO_EXTRAS cpp/bindings.cpp cpp/bindings/circles.cpp cpp/bindings/fruit.cpp
+    cpp/bindings/kernels.cpp cpp/bindings/render.cpp ${vector_objects})
   target_link_libraries(_native PRIVATE core)
   pybind11_strip(_native)
 else()

@@ -16,10 +16,12 @@ MAX_THREADS = 64
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     version: Literal[1] = 1
     method: str = "fused"
-    model: str = "apple"  # a shipped model's name, or a model folder
+    model: str = ""  # a model folder, to use instead of the method's shipped one
     min_score: float = 0.4  # lower finds more hidden fruit and more false ones, and takes longer
     threads: int = 2
     precision: Literal["int8", "fp32"] = "int8"  # fp32 is the reference, at about half the speed
+    hue: str | float = "red"  # for gray-patch: a colour's name, an angle in degrees, or a picture of the fruit
+    stages: bool = False  # keep pictures of the method's steps
     camera: str = ""  # a camera file, to use instead of a set's own
 
     def __post_init__(self) -> None:
@@ -45,6 +47,6 @@ def _plain(value: object) -> object:
     """Paths and NumPy numbers as the built-in types that a settings file would give."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, numbers.Real):
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     return value

@@ -1,7 +1,7 @@
 """What a method finds in a picture."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -53,14 +53,21 @@ class Detections:
     scores: Array  # N
     masks: Masks  # the visible parts
     outlines: Array  # N×OUTLINE_POINTS×2 float32: the whole fruit, in pixel centres
+    temperatures_c: Array | None = None  # N
+    width_sd: float = 0.0  # how much the method's outlines err in width, as a share, beyond a pixel's worth
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def select(self, rows: Array) -> "Detections":
         """`rows` holds indices or booleans."""
-        return Detections(
-            self.classes, self.class_ids[rows], self.scores[rows], self.masks.select(rows), self.outlines[rows]
+        return replace(
+            self,
+            class_ids=self.class_ids[rows],
+            scores=self.scores[rows],
+            masks=self.masks.select(rows),
+            outlines=self.outlines[rows],
+            temperatures_c=None if self.temperatures_c is None else self.temperatures_c[rows],
         )
 
     def distinct(self, shared: float = 0.6) -> "Detections":

@@ -23,6 +23,7 @@ class Frame:
     depth: Array | None = None
     camera: Camera | None = None
     _: KW_ONLY
+    temperatures_c: Array | None = None  # H×W floats, from a radiometric thermal camera
     name: str = ""
     index: int = 0
     stamp_ns: int | None = None
@@ -37,6 +38,8 @@ class Frame:
             raise InputError(f"the image is {width}×{height}, over the limit of 100 megapixels; scale it down")
         if camera is not None:
             camera.check_size(width, height)
+        if self.temperatures_c is not None:
+            _check_temperatures(self.temperatures_c, (height, width))
         if self.depth is not None:
             _check_depth(self.depth, (height, width))
             if camera is None:
@@ -59,6 +62,13 @@ def _check_depth(depth: Array, shape: tuple[int, int]) -> None:
             f"the depth is {depth.shape[1]}×{depth.shape[0]} but the colour is {shape[1]}×{shape[0]}; "
             "align the depth to the colour image"
         )
+
+
+def _check_temperatures(celsius: Array, shape: tuple[int, int]) -> None:
+    if not (isinstance(celsius, np.ndarray) and celsius.shape == shape and celsius.dtype.kind == "f"):
+        raise InputError(f"temperatures_c must be {shape[0]}×{shape[1]} floats, not {_describe(celsius)}")
+    if not np.isfinite(celsius).all():
+        raise InputError("temperatures_c must be finite; fill dead pixels from their neighbours")
 
 
 def _describe(value: object) -> str:

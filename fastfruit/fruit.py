@@ -23,6 +23,7 @@ class Result:
     timings_ms: dict[str, float]
     detections: Detections
     measurements: Measurements
+    stages: dict[str, Array]  # pictures of the method's steps, if Config.stages asked for them
 
     @cached_property
     def fruits(self) -> list["Fruit"]:
@@ -99,6 +100,12 @@ class Fruit:
         return None if self.unmeasured else float(self._measurements.diameter_sds_mm[self._row])
 
     @property
+    def temperature_c(self) -> float | None:
+        """Only from the thermal method, on a frame with temperatures."""
+        temperatures_c = self._detections.temperatures_c
+        return None if temperatures_c is None else float(temperatures_c[self._row])
+
+    @property
     def unmeasured(self) -> str | None:
         return self._measurements.unmeasured[self._row]
 
@@ -117,6 +124,7 @@ class Fruit:
             "keypoints": self.keypoints,
             "track_id": self.track_id,
             "unmeasured": self.unmeasured,
+            "temperature_c": self.temperature_c and round(self.temperature_c, 1),
         }
 
     def __repr__(self) -> str:

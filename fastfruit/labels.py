@@ -108,6 +108,13 @@ class LabelledSet:
             annotations[label.image_id].append(label)
         return cls(file.parent, coco.info.labels, names, coco.images, annotations)
 
+    def classes(self) -> tuple[str, ...]:
+        """The names that have labels, in the file's order."""
+        used = {label.category_id for labels in self.annotations.values() for label in labels}
+        if not used:
+            raise InputError(f"{self.folder} has no labelled fruit; name a set with fruit first")
+        return tuple(dict.fromkeys(name for key, name in self.names.items() if key in used))
+
     def check_size(self, picture: Picture, color: Array) -> None:
         if color.shape[:2] != (picture.height, picture.width):
             raise InputError(

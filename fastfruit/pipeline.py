@@ -5,7 +5,7 @@ from fastfruit.frame import Frame
 from fastfruit.fruit import Result
 from fastfruit.geometry.sizing import measure
 from fastfruit.methods import create_method
-from fastfruit.stopwatch import Stopwatch
+from fastfruit.trace import Trace
 
 
 class Pipeline:
@@ -21,17 +21,18 @@ class Pipeline:
     def process(self, frame: Frame) -> Result:
         if not isinstance(frame, Frame):
             raise TypeError(f"process takes a Frame, not {type(frame).__name__}; wrap a BGR array as Frame(color)")
-        stopwatch = Stopwatch()
-        detections = self.method.find(frame, stopwatch)
+        trace = Trace(pictures=self.config.stages)
+        detections = self.method.find(frame, trace)
         measurements = measure(frame, detections)
-        stopwatch.lap("measure")
+        trace.lap("measure")
         return Result(
             source=frame.source,
             method=self.config.method,
             frame=frame.index,
             name=frame.name,
             stamp_ns=frame.stamp_ns,
-            timings_ms=stopwatch.timings_ms,
+            timings_ms=trace.timings_ms,
             detections=detections,
             measurements=measurements,
+            stages=trace.pictures,
         )

@@ -9,6 +9,7 @@ import numpy as np
 from fastfruit import Camera, Frame
 from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
 
+LAYOUTS = [np.s_[:, :], np.s_[::2, 1:], np.s_[:, ::3], np.s_[::-1, ::-1]]
 CAMERA = Camera(640, 480, 600, 600, 319.5, 239.5)
 WIDE_LENS = Camera(1280, 720, 660, 660, 631.0, 366.0, (-0.14, 0.06, 0.001, -0.0012, -0.008))
 

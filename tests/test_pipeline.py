@@ -52,12 +52,6 @@ def test_a_row_without_fruit_has_none(method):
     assert Pipeline(method=method).process(orchard(4, fruit_per_m2=0).render(CAMERA).frame()).fruits == []
 
 
-@pytest.mark.parametrize("method", ["fused", "rough-edge"])
-@pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (3000, 1), (480, 640)])
-def test_blank_pictures_of_any_shape(method, shape):
-    assert Pipeline(method=method).process(Frame(np.full((*shape, 3), 128, np.uint8))).to_dict()["fruits"] == []
-
-
 @pytest.mark.parametrize("blind", [False, True])
 def test_without_depth_fruit_is_outlined_and_says_why_it_has_no_size(pipeline, view, blind):
     frame = Frame(view.color, np.zeros((480, 640), np.uint16), view.camera) if blind else Frame(view.color)

@@ -11,6 +11,18 @@ namespace fastfruit {
 enum class Approximation { lower, upper, boundary };
 
 constexpr int kMaxClusters = 8;
+constexpr int kMaxSegments = 30000;  // with the grid's rounding, their numbers still fit in 16 bits
+
+// `count` square patches, each side×side×channels.
+struct Patches {
+    const float* values;
+    int count, side, channels;
+};
+
+// Angles are in radians about the grey axis, from red; `floor` is a saturation.
+struct HueCone {
+    float hue, half_angle, allied_half_angle, floor;
+};
 
 struct Kernels {
     const char* name;
@@ -23,6 +35,19 @@ struct Kernels {
 
     // Sets `out` to 1 where the bilinear `logits` are positive. Pixel (x, y) reads them at origin + step·(x, y).
     void (*paint_mask)(Image<const float> logits, Point origin, float step, Image<uint8_t> out);
+
+    // Positive at the middle of a bump. Neighbours `jump` or more apart in depth, and holes, are not compared.
+    void (*vorticity)(Image<const float> depth, float jump, Image<float> curl);
+
+    // Numbers connected superpixels from 0, and returns their count.
+    int (*slic)(Image<const uint8_t> bgr, int segments, float compactness, Image<int32_t> labels);
+
+    // Labels each pixel with the centre nearest to its patch. The picture's border repeats outwards.
+    void (*nearest_byte_patch)(Image<const uint8_t> features, const Patches& centers, Image<uint8_t> labels);
+    void (*nearest_float_patch)(Image<const float> features, const Patches& centers, Image<uint8_t> labels);
+
+    // `strength` is 128 on the side of the cone, whose tip lies at its floor. `allied` is 1 for hues near it, and for greys.
+    void (*gray_cone)(Image<const uint8_t> bgr, const HueCone& cone, Image<uint8_t> strength, Image<uint8_t> allied);
 };
 
 // The targets that this processor runs, the fastest last.

@@ -103,6 +103,12 @@ Box paint_visible(Image<const float> logits, Window window, int width, int heigh
     const Point first{(loose.x0 - window.origin.x) / window.step, (loose.y0 - window.origin.y) / window.step};
     kernels().paint_mask(logits, first, 1 / window.step, {painted, loose.width(), loose.height(), loose.width()});
 
+    return tighten_last_mask(loose, pixels);
+}
+
+Box tighten_last_mask(Box loose, std::vector<uint8_t>& pixels) {
+    const std::size_t start = pixels.size() - loose.area();
+    uint8_t* painted = pixels.data() + start;
     const Box tight = positive_box<uint8_t>({painted, loose.width(), loose.height(), loose.width()});
     for (int y = 0; y < tight.height(); ++y)
         std::memmove(painted + std::size_t(y) * tight.width(),

@@ -30,6 +30,9 @@ void trace_outline(Image<const float> logits, Window window, const std::vector<P
 // Appends the positive region's mask to `pixels` and returns its tight box, which may be empty.
 Box paint_visible(Image<const float> logits, Window window, int width, int height, std::vector<uint8_t>& pixels);
 
+// Crops the mask at the end of `pixels` from its `loose` box to its tight one.
+Box tighten_last_mask(Box loose, std::vector<uint8_t>& pixels);
+
 // Clears `keep` for each mask that shares more than `share` of the smaller one with an earlier, kept mask.
 void suppress_duplicates(const std::vector<Mask>& masks, float share, bool* keep);
 

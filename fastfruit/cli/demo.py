@@ -1,6 +1,7 @@
 """`fastfruit demo`."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,18 +23,24 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Another number grows another orchard.")] = SEED,
     json: options.Json = False,
     out: options.Out = None,
+    stages: options.Stages = False,
 ) -> None:
     """Render an orchard, then outline, place and size its apples."""
     from fastfruit.evaluation.rendered import compare_with_truth
     from fastfruit.scenes import orchard
+    from fastfruit.scenes.heat import thermal_frame, thermal_views
 
-    config = options.configure(None, method=method)
+    config = options.configure(None, method=method, stages=stages)
     pipeline = Pipeline(config)
     names = itertools.chain(["fastfruit-demo"], (f"fastfruit-demo-{number}" for number in itertools.count(2)))
     out = out or next(Path(name) for name in names if not Path(name).exists())
     outputs = standard_outputs(config, 1, out, json=json)
-    view = orchard(seed).render(CAMERA)
-    frame = view.frame(name="orchard")
+    if config.method == "thermal":
+        (view,) = thermal_views(range(seed, seed + 1))
+        frame = replace(thermal_frame(view, "temperatures"), name="orchard")
+    else:
+        view = orchard(seed).render(CAMERA)
+        frame = view.frame(name="orchard")
     result = pipeline.process(frame)  # also warms the networks up, as a running robot's are
     runtime.run([frame], pipeline, outputs)
     if json:

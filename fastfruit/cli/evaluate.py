@@ -33,6 +33,7 @@ def evaluate(
     camera: options.Camera = None,
     min_score: options.MinScore = None,
     threads: options.Threads = None,
+    hue: options.Hue = None,
     config_file: options.ConfigFile = None,
     json: options.Json = False,
 ) -> None:
@@ -41,7 +42,7 @@ def evaluate(
     from fastfruit.labels import LabelledSet
 
     config = options.configure(
-        config_file, method=method, model=model, camera=camera, min_score=min_score, threads=threads
+        config_file, method=method, model=model, camera=camera, min_score=min_score, threads=threads, hue=hue
     )
     labelled = LabelledSet.load(dataset)
     with progress_bar(plain_console(stderr=True)) as progress:

@@ -9,6 +9,7 @@ import typer
 from fastfruit import runtime
 from fastfruit.cli import options
 from fastfruit.config import Config
+from fastfruit.errors import InputError
 from fastfruit.outputs.folder import ResultFolder
 from fastfruit.outputs.json_lines import JsonLines
 from fastfruit.outputs.terminal import Summary
@@ -23,14 +24,25 @@ def run(
     camera: options.Camera = None,
     min_score: options.MinScore = None,
     threads: options.Threads = None,
+    hue: options.Hue = None,
     config_file: options.ConfigFile = None,
     json: options.Json = False,
     out: options.Out = None,
+    stages: options.Stages = False,
 ) -> None:
     """Outline, place and size the fruit in every frame of a source."""
     config = options.configure(
-        config_file, method=method, model=model, camera=camera, min_score=min_score, threads=threads
+        config_file,
+        method=method,
+        model=model,
+        camera=camera,
+        min_score=min_score,
+        threads=threads,
+        hue=hue,
+        stages=stages or None,
     )
+    if config.stages and not out:
+        raise InputError("--stages saves pictures; add --out DIR")
     with open_source(source, camera=config.camera or None) as frames:
         pipeline = Pipeline(config)
         runtime.run(frames, pipeline, standard_outputs(config, frames.frame_count, out, json=json))

@@ -10,7 +10,10 @@ from fastfruit.inference.model import Model
 
 
 def train(
-    datasets: Annotated[list[Path], typer.Argument(help="COCO sets. The first one's labels name the classes.")],
+    datasets: Annotated[
+        list[Path] | None, typer.Argument(help="COCO sets. The first one's labels name the classes.")
+    ] = None,
+    method: Annotated[str, typer.Option(help="fused, whose model rough-edge shares, or thermal.")] = "fused",
     out: Annotated[Path, typer.Option(help="The model folder to write.", metavar="DIR")] = Path("fastfruit-model"),
     minutes: Annotated[float, typer.Option(min=0.01, help="How long to train.")] = 30,
     start: Annotated[
@@ -20,10 +23,17 @@ def train(
 ) -> None:
     """Train a model, on a GPU if there is one. The same command resumes an interrupted run."""
     try:
-        from fastfruit.training import train as training
-        from fastfruit.training.fit import Schedule
+        if method == "thermal":
+            from fastfruit.training.thermal import train_thermal
+
+            train_thermal(datasets or [], out, typer.echo)
+        elif method in ("fused", "rough-edge") and datasets:
+            from fastfruit.training import train as training
+            from fastfruit.training.fit import Schedule
+
+            training.train(datasets, out, Schedule(minutes, seed), Model.load(start) if start else None, typer.echo)
+        else:
+            raise InputError("train needs a DATASET and a method that learns: fused, rough-edge or thermal")
     except ModuleNotFoundError as error:
         raise InputError(f"training needs {error.name}; in the checkout, run: pip install '.[train]'") from None
-
-    training.train(datasets, out, Schedule(minutes, seed), Model.load(start) if start else None, typer.echo)
-    typer.echo(f"Done. Use it with: fastfruit run SOURCE --model {out}")
+    typer.echo(f"Done. Use it with: fastfruit run SOURCE --method {method} --model {out}")

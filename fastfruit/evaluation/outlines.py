@@ -43,9 +43,7 @@ class OutlineScores:
             found_area |= found
             found_edge |= kernels.rough_edge(found)
         self._pixels += _confusion(true_area, found_area)
-        self._edges += _confusion(
-            *(kernels.upper_approximation(edge, EDGE_TOLERANCE_PX) for edge in (true_edge, found_edge))
-        )
+        self._edges += edge_confusion(true_edge, found_edge)
 
     def scores(self) -> dict[str, float | None] | None:
         if not self._pixels.any():
@@ -65,6 +63,11 @@ class OutlineScores:
             "edge_dice": ratio(2 * hit_edge, 2 * hit_edge + false_edge + missed_edge),
             "edge_jaccard": ratio(hit_edge, hit_edge + false_edge + missed_edge),
         }
+
+
+def edge_confusion(true_edge: Array, found_edge: Array) -> list[int]:
+    """Places of the paper's window that hold: neither edge, the found one only, the true one only, both."""
+    return _confusion(*(kernels.upper_approximation(edge, EDGE_TOLERANCE_PX) for edge in (true_edge, found_edge)))
 
 
 def _confusion(truth: Array, found: Array) -> list[int]:

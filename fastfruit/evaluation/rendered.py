@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fastfruit.arrays import Array
 from fastfruit.evaluation.matching import match
 from fastfruit.fruit import Fruit, Result
 from fastfruit.scenes import FruitTruth, View
@@ -15,6 +16,15 @@ class FruitError(NamedTuple):
     fruit: Fruit | None  # None if it was missed
     center_mm: float | None  # None unless it was sized
     diameter_mm: float | None  # measured minus true
+
+
+def found_pixels(view: View, result: Result) -> Array:
+    """The union of the result's masks, at the view's size."""
+    found = np.zeros(view.ids.shape, bool)
+    for fruit in result.fruits:
+        x0, y0, x1, y1 = fruit.box
+        found[y0:y1, x0:x1] |= fruit.mask
+    return found
 
 
 def compare_with_truth(view: View, result: Result) -> list[FruitError]:

@@ -54,6 +54,7 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
     relative_sds = np.sqrt(
         SHAPE_SD**2
         + SCALE_SD**2
+        + detections.width_sd**2
         + (OUTLINE_SD_PX / np.maximum(diameters_px, 1)) ** 2
         + (HIDDEN_SD * (1 - detections.visible)) ** 2
         + (spreads / np.maximum(distances, 1e-9)) ** 2

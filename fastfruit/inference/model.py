@@ -10,6 +10,18 @@ from fastfruit.inference.layout import INFO_FILE, ModelInfo, graph_file
 from fastfruit.inference.network import Network
 
 
+def find_folder(name: str, file: str) -> Path:
+    """`name` is a shipped model's, such as "apple", or the path of a folder. It must hold `file`."""
+    shipped = Path(str(resources.files("fastfruit.models"))) / name
+    folder = shipped if name.isidentifier() and (shipped / file).is_file() else Path(name)
+    if not (folder / file).is_file():
+        raise InputError(
+            f"{name}: not a model folder for this method, since it has no {file}; "
+            "give one that `fastfruit train` wrote, or leave --model out"
+        )
+    return folder
+
+
 @dataclass(frozen=True)
 class Model:
     folder: Path
@@ -17,11 +29,7 @@ class Model:
 
     @classmethod
     def load(cls, name: str) -> "Model":
-        """`name` is a shipped model's, such as "apple", or the path of a folder."""
-        shipped = Path(str(resources.files("fastfruit.models"))) / name
-        folder = shipped if name.isidentifier() and (shipped / INFO_FILE).is_file() else Path(name)
-        if not (folder / INFO_FILE).is_file():
-            raise InputError(f"{name}: not a model folder; give one that `fastfruit train` wrote, or leave --model out")
+        folder = find_folder(name, INFO_FILE)
         return cls(folder, read_document(folder / INFO_FILE, ModelInfo, "model description").classes)
 
     def network(self, name: str, *, threads: int, int8: bool) -> Network:

@@ -18,7 +18,10 @@ class Pyramid:
 
     def level_for(self, step: float) -> tuple[Array, int]:
         """The halving to sample every `step` pixels from, and how many times smaller it is."""
-        wanted = max(0, math.ceil(math.log2(step / _LONGEST_STEP)))
+        return self.halved(max(0, math.ceil(math.log2(step / _LONGEST_STEP))))
+
+    def halved(self, wanted: int) -> tuple[Array, int]:
+        """After `wanted` halvings, or as many as leave a pixel; and how many times smaller that is."""
         while len(self._levels) <= wanted and min(self._levels[-1].shape[:2]) >= 2:
             last = self._levels[-1]
             height, width = last.shape[0] // 2, last.shape[1] // 2

@@ -7,18 +7,27 @@ from fastfruit.config import Config
 from fastfruit.detections import Detections
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
+from fastfruit.methods.depth_peaks import DepthPeaks
 from fastfruit.methods.fused import Fused
+from fastfruit.methods.gray_patch import GrayPatch
 from fastfruit.methods.rough_edge import RoughEdge
-from fastfruit.stopwatch import Stopwatch
+from fastfruit.methods.thermal import Thermal
+from fastfruit.trace import Trace
 
 
 class Method(Protocol):
     classes: tuple[str, ...]
 
-    def find(self, frame: Frame, stopwatch: Stopwatch | None = None) -> Detections: ...
+    def find(self, frame: Frame, trace: Trace | None = None) -> Detections: ...
 
 
-METHODS: dict[str, Callable[[Config], Method]] = {"fused": Fused, "rough-edge": RoughEdge}
+METHODS: dict[str, Callable[[Config], Method]] = {
+    "fused": Fused,
+    "rough-edge": RoughEdge,
+    "depth-peaks": DepthPeaks,
+    "gray-patch": GrayPatch,
+    "thermal": Thermal,
+}
 
 
 def create_method(config: Config) -> Method:

@@ -5,28 +5,30 @@ import numpy as np
 from fastfruit.config import Config
 from fastfruit.inference.model import Model
 from fastfruit.inference.pyramid import Pyramid
+from fastfruit.methods import stages
 from fastfruit.methods.detector import Candidates, Detector
 from fastfruit.methods.outliner import Crops, Outliner
-from fastfruit.stopwatch import Stopwatch
+from fastfruit.trace import Trace
 
 CANDIDATE_SHARE = 0.6  # of min_score: weaker candidates are rarely confirmed, and each costs a crop
 
 
 class Finder:
     def __init__(self, config: Config) -> None:
-        model = Model.load(config.model)
+        model = Model.load(config.model or "apple")
         int8 = config.precision == "int8"
         self.classes = model.classes
         self._min_score = config.min_score
         self._detector = Detector(model.network("detector", threads=config.threads, int8=int8))
         self._outliner = Outliner(model.network("outliner", threads=config.threads, int8=int8))
 
-    def __call__(self, picture: Pyramid, stopwatch: Stopwatch) -> tuple[Candidates, Crops]:
+    def __call__(self, picture: Pyramid, trace: Trace) -> tuple[Candidates, Crops]:
         """A fruit's score is the geometric mean of the two networks' scores."""
         boxes, scores, class_ids = self._detector(picture, CANDIDATE_SHARE * self._min_score)
-        stopwatch.lap("detect")
+        trace.lap("detect")
         crops = self._outliner(picture, boxes)
         scores = np.sqrt(scores * crops.scores)
         kept = np.flatnonzero(scores >= self._min_score)
-        stopwatch.lap("confirm")
+        trace.show("candidates", lambda: stages.candidates(picture.halved(0)[0], boxes, scores, kept))
+        trace.lap("confirm")
         return Candidates(boxes[kept], scores[kept], class_ids[kept]), Crops(*(part[kept] for part in crops))

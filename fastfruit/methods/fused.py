@@ -6,7 +6,7 @@ from fastfruit.frame import Frame
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods import outliner
 from fastfruit.methods.finder import Finder
-from fastfruit.stopwatch import Stopwatch
+from fastfruit.trace import Trace
 
 
 class Fused:
@@ -14,11 +14,11 @@ class Fused:
         self._finder = Finder(config)
         self.classes = self._finder.classes
 
-    def find(self, frame: Frame, stopwatch: Stopwatch | None = None) -> Detections:
-        stopwatch = stopwatch or Stopwatch()
+    def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
+        trace = trace or Trace()
         picture = Pyramid(frame.color)
-        found, crops = self._finder(picture, stopwatch)
+        found, crops = self._finder(picture, trace)
         masks, outlines = outliner.decode(picture, crops)
         detections = Detections(self.classes, found.class_ids, found.scores, masks, outlines).distinct()
-        stopwatch.lap("outline")
+        trace.lap("outline")
         return detections

@@ -9,8 +9,9 @@ from fastfruit.config import Config
 from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
 from fastfruit.frame import Frame
 from fastfruit.inference.pyramid import Pyramid
+from fastfruit.methods import regions, stages
 from fastfruit.methods.finder import Finder
-from fastfruit.stopwatch import Stopwatch
+from fastfruit.trace import Trace
 
 CLUSTERS = 2
 MARGIN = 0.08  # of the box, on each side
@@ -22,9 +23,9 @@ class RoughEdge:
         self._finder = Finder(config)
         self.classes = self._finder.classes
 
-    def find(self, frame: Frame, stopwatch: Stopwatch | None = None) -> Detections:
-        stopwatch = stopwatch or Stopwatch()
-        found, _ = self._finder(Pyramid(frame.color), stopwatch)
+    def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
+        trace = trace or Trace()
+        found, _ = self._finder(Pyramid(frame.color), trace)
         corners, masks, outlines = [], [], np.zeros((len(found.boxes), OUTLINE_POINTS, 2), np.float32)
         for row, box in enumerate(found.boxes):
             left, top, mask = segment(frame.color, box)
@@ -36,7 +37,8 @@ class RoughEdge:
         detections = Detections(
             self.classes, found.class_ids, found.scores, Masks.from_arrays(corners, masks), outlines
         )
-        stopwatch.lap("outline")
+        trace.show("rough-sets", lambda: stages.rough_sets(frame.color, masks, corners))
+        trace.lap("outline")
         return detections.distinct()
 
 
@@ -54,7 +56,7 @@ def segment(color: Array, box: Array) -> tuple[int, int, Array]:
     labels, _ = kernels.lab_kmeans(crop, CLUSTERS)
     mask = _fruit_clusters(labels, reach2)[labels] & (reach2 < 1.2**2)
     size = int(OPENING * min(x1 - x0, y1 - y0)) | 1
-    mask = kernels.upper_approximation(kernels.lower_approximation(_fill_holes(mask), size), size)
+    mask = kernels.upper_approximation(kernels.lower_approximation(regions.fill_holes(mask), size), size)
     return left, top, mask
 
 
@@ -63,11 +65,6 @@ def _fruit_clusters(labels: Array, reach2: Array) -> Array:
     middle = np.bincount(labels[reach2 < 0.7**2], minlength=CLUSTERS)
     corners = np.bincount(labels[reach2 > 1.1**2], minlength=CLUSTERS)
     return np.asarray(middle * max(corners.sum(), 1) > corners * middle.sum())
-
-
-def _fill_holes(mask: Array) -> Array:
-    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return cv2.drawContours(mask.astype(np.uint8), contours, -1, (1,), cv2.FILLED)
 
 
 def _outline(mask: Array) -> Array:

@@ -35,6 +35,10 @@ class ResultFolder:
         path.write_bytes(
             cv2.imencode(".jpg", annotate(frame.color, result), [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
         )
+        for number, (name, picture) in enumerate(result.stages.items(), 1):
+            stage_path = self._folder / "stages" / path.stem / f"{number}-{name}.png"
+            stage_path.parent.mkdir(parents=True, exist_ok=True)
+            stage_path.write_bytes(cv2.imencode(".png", picture)[1].tobytes())
 
     def close(self) -> None:
         if self._results is not None:

@@ -75,10 +75,14 @@ class Summary:
 
 def _fruit_table(result: Result) -> Table:
     table = new_table("fruit", "score", "visible", "pixel", "x, y, z (m)", "diameter (mm)", left=("fruit",))
+    has_heat = result.detections.temperatures_c is not None
+    if has_heat:
+        table.add_column("°C", justify="right")
     for fruit in result.fruits[:TABLE_ROWS]:
         x0, y0, x1, y1 = fruit.box
         place = " ".join(f"{value:6.3f}" for value in fruit.center_m) if fruit.center_m else "–"
         size = "–" if fruit.unmeasured else f"{fruit.diameter_mm:.1f} ± {fruit.diameter_sd_mm:.1f}"
+        heat = [f"{fruit.temperature_c:.1f}"] if has_heat else []
         pixel = f"{(x0 + x1) // 2}, {(y0 + y1) // 2:3d}"
-        table.add_row(printable(fruit.label), f"{fruit.score:.2f}", f"{fruit.visible:.0%}", pixel, place, size)
+        table.add_row(printable(fruit.label), f"{fruit.score:.2f}", f"{fruit.visible:.0%}", pixel, place, size, *heat)
     return table

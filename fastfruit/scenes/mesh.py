@@ -13,6 +13,8 @@ class Material:
     gloss: float = 0.0
     shininess: float = 20.0
     translucency: float = 0.0
+    warmth_c: float = 0.0  # above the air, in the sun
+    is_soil: bool = False
 
 
 @dataclass(frozen=True)

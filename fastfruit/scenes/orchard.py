@@ -88,11 +88,15 @@ def _spur(limbs_m: Array, fruit: SceneFruit) -> Array:
     return np.asarray(base_m + along * (tip_m - base_m) - 0.1 * along * (1 - along) * plants.DOWN)
 
 
-def orchard(seed: int = 0, *, distance_m: float = 1.0, length_m: float = 2.2, fruit_per_m2: float = 11.0) -> Scene:
+def orchard(
+    seed: int = 0, *, distance_m: float = 1.0, length_m: float = 2.2, fruit_per_m2: float = 11.0, redness: float = 0.62
+) -> Scene:
     """A trellised row `distance_m` in front of the origin, with grass and further rows behind it."""
     rng = np.random.default_rng(seed)
     half = length_m / 2
-    row = Canopy((-half, -0.75, distance_m), (half, 0.42, distance_m + 0.4), fruit_per_m2, leaves_per_m2=950)
+    row = Canopy(
+        (-half, -0.75, distance_m), (half, 0.42, distance_m + 0.4), fruit_per_m2, leaves_per_m2=950, redness=redness
+    )
     fruits, meshes = row.grow(rng)
     meshes += _trellis(rng, half, distance_m + 0.25)
     for z_m in (distance_m + 5, distance_m + 10):
@@ -114,6 +118,6 @@ def _trellis(rng: Generator, half_m: float, z_m: float) -> list[Mesh]:
 def _ground(rng: Generator) -> Mesh:
     steps = np.sinh(np.linspace(-4.6, 4.6, 90)) * 0.9  # fine near the camera, and reaching the horizon
     grid = np.stack(np.broadcast_arrays(steps, GROUND_Y_M, steps[:, None]), axis=-1)
-    grass = Material(textures.mottled(rng, textures.linear(112, 140, 66), 0.25, (20, 20)))
+    grass = Material(textures.mottled(rng, textures.linear(112, 140, 66), 0.25, (20, 20)), warmth_c=5, is_soil=True)
     tints = np.exp(rng.normal(0, 0.12, (90, 90, 1)) + rng.normal(0, 0.05, (90, 90, 3)))
     return surface(grid, grass, tints, repeats=(30, 30))

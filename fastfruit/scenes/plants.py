@@ -54,7 +54,9 @@ def apple(
     """A hanging apple. `tilt` is the scatter of its axis about the vertical, roughly in radians."""
     center_m = np.asarray(center_m, float)
     to_scene = frames(DOWN + tilt * rng.standard_normal(3), rng.standard_normal(3)) * diameter_mm / 1000
-    skin = Material(textures.apple_skin(rng, redness), gloss=rng.uniform(0.05, 0.55), shininess=rng.uniform(8, 70))
+    skin = Material(
+        textures.apple_skin(rng, redness), gloss=rng.uniform(0.05, 0.55), shininess=rng.uniform(8, 70), warmth_c=6.5
+    )
     along = np.linspace(0, 1, 5)[:, None]
     stalk = [0, -0.3, 0] + along * [0, -rng.uniform(0.2, 0.5), 0] + along**2 * rng.normal(0, 0.07, 3)
     wood = Material(textures.mottled(rng, textures.linear(95, 75, 40), 0.1, (2, 2)))
@@ -95,11 +97,13 @@ def leaves(
     tints = color * np.exp(rng.normal(0, 0.22, (count, 1)) + rng.normal(0, 0.1, (count, 3)))
     tints = textures.mix(tints, textures.linear(150, 170, 130), rng.uniform(-3, 0.8, count))  # undersides
     tints = textures.mix(tints, textures.linear(175, 150, 55), rng.uniform(-60, 1, count))  # yellowing
-    blade = Material(textures.leaf_blade(rng), rng.uniform(0.05, 0.4), rng.uniform(4, 25), translucency=0.45)
+    blade = Material(
+        textures.leaf_blade(rng), rng.uniform(0.05, 0.4), rng.uniform(4, 25), translucency=0.45, warmth_c=0.6
+    )
     return surface(grids, blade, tints[:, None, None])
 
 
 def wood(rng: Generator, paths_m: Array, radii_m: Array) -> Mesh:
     color = textures.mix(textures.linear(92, 68, 50), textures.linear(140, 130, 115), rng.random())
-    bark = Material(textures.mottled(rng, color, 0.22, (6, 10)), gloss=0.04)
+    bark = Material(textures.mottled(rng, color, 0.22, (6, 10)), gloss=0.04, warmth_c=2)
     return surface(tubes(paths_m, radii_m), bark, repeats=(1, 4))

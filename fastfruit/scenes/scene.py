@@ -65,11 +65,18 @@ class Scene:
                 center_m = (fruit.center_m - origin_m) @ rotation
                 truths.append(_truth(fruit, index + 1, center_m, own, int(pixel_counts[index + 1])))
         color = self._shade(camera, rotation, points_m, projected, depth_m)
-        return View(camera, color, depth_m, ids, truths, self.seed)
+        return View(
+            camera, color, depth_m, ids, truths, self.seed, [mesh.material for mesh in self._all_meshes], mesh_at
+        )
+
+    @property
+    def _all_meshes(self) -> list[Mesh]:
+        """The fruits come first, so that a mesh's index gives a fruit's id."""
+        return [fruit.body for fruit in self.fruits] + [fruit.stem for fruit in self.fruits] + self.meshes
 
     @cached_property
     def _merged(self) -> _Merged:
-        meshes = [fruit.body for fruit in self.fruits] + [fruit.stem for fruit in self.fruits] + self.meshes
+        meshes = self._all_meshes
         firsts = np.cumsum([0] + [len(mesh.points_m) for mesh in meshes[:-1]], dtype=np.int32)
         materials = [mesh.material for mesh in meshes]
         return _Merged(

@@ -8,8 +8,10 @@ from natsort import natsort_keygen, ns
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.geometry.camera import Camera
-from fastfruit.sources.images import IMAGE_SUFFIXES, read_color, read_depth, read_size
+from fastfruit.images import IMAGE_SUFFIXES, read_color, read_depth, read_header
+from fastfruit.palettes import colorize
 from fastfruit.sources.source import Source, text_name
+from fastfruit.sources.thermal import read_temperatures_c
 
 
 class PictureFolder:
@@ -31,18 +33,28 @@ class PictureFolder:
                 raise InputError(f"{root}: depth/ needs intrinsics; add camera.json, or give --camera FILE")
 
     def read(self, path: Path, index: int, source: str) -> Frame:
-        size = read_size(path)
+        header = read_header(path)
         try:
             if self._camera is not None:
-                self._camera.check_size(*size)
+                self._camera.check_size(header.width, header.height)
             if self._depths is not None and path.stem not in self._depths:
                 raise InputError(f"it has no depth picture; add depth/{path.stem}.png")
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         depth = None if self._depths is None else read_depth(self._depths[path.stem])
-        color = read_color(path, upright=self._camera is None)
+        # A camera's own picture may be cropped, inset or lettered, so temperatures are drawn afresh to match it.
+        celsius = read_temperatures_c(path, header)
+        color = read_color(path, upright=self._camera is None) if celsius is None else colorize(celsius, "iron")
         try:
-            return Frame(color, depth, self._camera, name=text_name(path.stem), index=index, source=source)
+            return Frame(
+                color,
+                depth,
+                self._camera,
+                temperatures_c=celsius,
+                name=text_name(path.stem),
+                index=index,
+                source=source,
+            )
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 

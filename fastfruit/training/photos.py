@@ -11,9 +11,9 @@ from numpy.random import Generator
 
 from fastfruit.arrays import Array
 from fastfruit.boxes import box_ious
+from fastfruit.images import read_color
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.labels import Annotation, LabelledSet, Picture
-from fastfruit.sources.images import read_color
 from fastfruit.training.layers import IGNORED, Instance, Layer
 
 LONGEST_SIDE_PX = 1280  # every photo is held in memory

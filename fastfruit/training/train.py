@@ -26,10 +26,7 @@ def train(
     if (out / INFO_FILE).exists():
         raise InputError(f"{out} already holds a model; choose another --out")
     sets = [LabelledSet.load(path) for path in datasets]
-    used = {label.category_id for labels in sets[0].annotations.values() for label in labels}
-    classes = tuple(dict.fromkeys(name for key, name in sets[0].names.items() if key in used))
-    if not classes:
-        raise InputError(f"{datasets[0]} has no labelled fruit; name a set with fruit first")
+    classes = sets[0].classes()
     photos = load_photos(sets, classes)
     report(f"{', '.join(classes)}: {len(photos.with_fruit)} photos with fruit, {len(photos.without_fruit)} without")
 

@@ -12,7 +12,8 @@ from fastfruit.inference.model import Model
 
 FRAME_KEYS = "version source method frame name stamp_ns timings_ms fruits"
 FRUIT_KEYS = (
-    "label score box outline visible center_m diameter_mm diameter_sd_mm length_mm keypoints track_id unmeasured"
+    "label score box outline visible center_m diameter_mm diameter_sd_mm length_mm keypoints track_id unmeasured "
+    "temperature_c"
 )
 
 

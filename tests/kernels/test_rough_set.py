@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import rough_set as reference
+from support import LAYOUTS
 
 from fastfruit import kernels
 
 NAMES = ["lower_approximation", "upper_approximation", "rough_edge"]
-LAYOUTS = [np.s_[:, :], np.s_[::2, 1:], np.s_[:, ::3], np.s_[::-1, ::-1]]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <random>
 
+#include "core/discs.hpp"
 #include "core/dispatch.hpp"
 #include "core/render.hpp"
 #include "core/sphere.hpp"
@@ -72,6 +73,52 @@ void check_outlines() {
     }
 }
 
+void check_color_kernels() {
+    Digest superpixels{"slic"}, patches{"nearest_patch"}, cone{"gray_cone"};
+    for (int round = 0; round < 300; ++round) {
+        const int width = below(100), height = below(60), side = 1 + 2 * below(3), count = 1 + below(4), grain = 1 + below(9);
+        std::vector<uint8_t> bgr(3 * width * height), first(width * height), second(first.size());
+        for (std::size_t i = 0; i < bgr.size(); ++i) bgr[i] = i < 3 || below(grain) == 0 ? below(256) : bgr[i - 3];
+        const Image<const uint8_t> picture{bgr.data(), width, height, 3 * width};
+        std::vector<int32_t> labels(first.size());
+        kernels().slic(picture, round % 9 ? 1 + below(80) : kMaxSegments, below(500), {labels.data(), width, height, width});
+        superpixels.add(labels);
+        std::vector<float> centers(count * side * side * 3);
+        for (auto& value : centers) value = below(256);
+        kernels().nearest_byte_patch(picture, {centers.data(), count, side, 3}, {first.data(), width, height, width});
+        patches.add(first);
+        kernels().gray_cone(picture, {0, 0.5f, 1, 0.1f}, {first.data(), width, height, width}, {second.data(), width, height, width});
+        cone.add(first), cone.add(second);
+    }
+}
+
+void check_bumps() {
+    Digest curl{"vorticity"}, discs{"circles"};
+    for (int round = 0; round < 300; ++round) {
+        const int width = 1 + below(70), height = 1 + below(50), x = below(width), y = below(height), radius = 3 + below(25);
+        std::vector<float> depth(width * height), out(depth.size());
+        std::vector<uint8_t> mask(depth.size());
+        for (int i = 0; i < width * height; ++i) {
+            const int inside = radius * radius - (i % width - x) * (i % width - x) - (i / width - y) * (i / width - y);
+            mask[i] = inside > 0;
+            depth[i] = below(30) == 0 && i != y * width + x ? 0 : mask[i] ? 1 - std::sqrt(float(inside)) / 400 : 2;
+        }
+        const Image<const float> range{depth.data(), width, height, width};
+        kernels().vorticity(range, 0.03f, {out.data(), width, height, width});
+        for (float value : out) curl.add(std::array<int, 1>{int(value * 1000)});
+        const std::vector<int32_t> clusters(mask.begin(), mask.end());
+        const Image<const uint8_t> region{mask.data(), width, height, width};
+        const Lens lens{400, 20, 30};
+        const BumpFit bump = fit_bump(range, {clusters.data(), width, height, width}, {float(x), float(y)}, lens, 0.02f, 0.05f);
+        const std::vector<Circle> circles{bump.circle, fit_region(region, {float(x), float(y), float(radius)}).circle};
+        Point outline[kRays];
+        std::vector<uint8_t> pixels;
+        outline_bump(range, bump.top, lens, circles, 0, outline, pixels);
+        outline_region(region, region, circles, 1, outline, pixels);
+        discs.add(pixels);
+    }
+}
+
 void check_rasterizer() {
     Digest digest{"rasterize"};
     std::vector<Projected> points(60);
@@ -90,5 +137,7 @@ int main() {
     check_rough_sets();
     check_kmeans();
     check_outlines();
+    check_color_kernels();
+    check_bumps();
     check_rasterizer();
 }

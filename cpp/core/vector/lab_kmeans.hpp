@@ -17,14 +17,9 @@ struct Chroma {
 inline Chroma to_chroma(Image<const uint8_t> bgr) {
     const std::size_t count = std::size_t(bgr.width) * bgr.height, size = padded<Floats>(count);
     std::vector<float> blue(size), green(size), red(size);
-    const auto& linear = linear_light();
-    std::size_t i = 0;
-    for (int y = 0; y < bgr.height; ++y) {
-        const uint8_t* pixel = bgr.row(y);
-        for (int x = 0; x < bgr.width; ++x, ++i, pixel += 3)
-            blue[i] = linear[pixel[0]], green[i] = linear[pixel[1]], red[i] = linear[pixel[2]];
-    }
-    for (i = 0; i < size; i += Floats::size) {
+    for (std::size_t y = 0, i = 0; i < count; ++y, i += bgr.width)
+        linearize(bgr.row(int(y)), bgr.width, &blue[i], &green[i], &red[i]);
+    for (std::size_t i = 0; i < size; i += Floats::size) {
         const Lab lab = to_lab(Floats::load_unaligned(&blue[i]), Floats::load_unaligned(&green[i]),
                                Floats::load_unaligned(&red[i]));
         xsimd::to_float(xsimd::nearbyint_as_int(lab.a * kChromaSteps)).store_unaligned(&blue[i]);

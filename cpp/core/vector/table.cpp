@@ -1,13 +1,20 @@
 // Compiled once for each target, with FASTFRUIT_TARGET as the namespace.
+#include "core/vector/gray_cone.hpp"
 #include "core/vector/lab_kmeans.hpp"
+#include "core/vector/nearest_patch.hpp"
 #include "core/vector/paint_mask.hpp"
 #include "core/vector/rough_set.hpp"
+#include "core/vector/slic.hpp"
+#include "core/vector/vorticity.hpp"
 
 #define FASTFRUIT_QUOTE(name) #name
 #define FASTFRUIT_NAME(name) FASTFRUIT_QUOTE(name)
 
 namespace fastfruit::FASTFRUIT_TARGET {
 
-extern const Kernels table = {FASTFRUIT_NAME(FASTFRUIT_TARGET), approximate, lab_kmeans, paint_mask};
+extern const Kernels table = {
+    FASTFRUIT_NAME(FASTFRUIT_TARGET), approximate, lab_kmeans, paint_mask, vorticity, slic,
+    nearest_patch<uint8_t>, nearest_patch<float>, gray_cone,
+};
 
 }  // namespace fastfruit::FASTFRUIT_TARGET

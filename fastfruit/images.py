@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,28 +19,44 @@ _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "PPM", "TIFF")
 _DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 
 
+class Header(NamedTuple):
+    width: int  # as stored
+    height: int
+    deep: bool  # one channel of more than 8 bits
+    floating: bool
+    radiometric: bool  # has FLIR's raw data
+
+
 def read_color(path: Path, *, upright: bool = True) -> Array:
     """H×W×3 BGR. `upright` applies the EXIF rotation, which depth and intrinsics know nothing of."""
     with _opened(path) as image:
         if upright:
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode in _DEEP_MODES:
-            image = Image.fromarray(cv2.convertScaleAbs(np.asarray(image, np.float32), alpha=1 / 257))
+            image = Image.fromarray(_to_eight_bits(np.nan_to_num(np.asarray(image, np.float32))))
         rgb = image if image.mode == "RGB" else image.convert("RGB")
         return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
 
 
-def read_size(path: Path) -> tuple[int, int]:
-    """Width and height as stored, from the header alone."""
+def read_header(path: Path) -> Header:
     with _opened(path) as image:
-        return image.size
+        radiometric = any(data.startswith(b"FLIR\0") for _, data in getattr(image, "applist", []))
+        return Header(*image.size, image.mode in _DEEP_MODES, image.mode == "F", radiometric)
 
 
 def read_depth(path: Path) -> Array:
+    """The one deep channel, as stored."""
     with _opened(path) as image:
         if image.mode in _DEEP_MODES:
             return np.asarray(image)
     raise InputError(f"{path}: an 8-bit or colour picture holds no metres; save depth as a 16-bit grey PNG")
+
+
+def _to_eight_bits(values: Array) -> Array:
+    """A sensor's raw counts use a sliver of the 16-bit scale, and are stretched; a photo's are not."""
+    low, high = float(values.min()), float(values.max())
+    offset, span = (0, 65535) if high - low > 65535 / 4 else (low, max(high - low, 1e-6))
+    return cv2.convertScaleAbs(values, alpha=255 / span, beta=-255 * offset / span)
 
 
 @contextmanager

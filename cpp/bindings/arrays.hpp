@@ -1,0 +1,64 @@
+// Checking and borrowing NumPy arrays.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <string>
+
+#include "core/image.hpp"
+
+namespace fastfruit::bindings {
+
+namespace py = pybind11;
+
+// Copied only if it is not contiguous.
+template <class T>
+using Dense = py::array_t<T, py::array::c_style>;
+using Shape = std::vector<py::ssize_t>;
+constexpr py::ssize_t any = -1;
+
+inline void require(bool condition, const char* message) {
+    if (!condition) throw py::value_error(message);
+}
+
+inline void require_shape(const py::array& array, const Shape& shape, const char* name) {
+    bool fits = array.ndim() == py::ssize_t(shape.size());
+    for (std::size_t i = 0; fits && i < shape.size(); ++i)
+        fits = shape[i] == any ? array.shape(i) <= INT_MAX / 4 : array.shape(i) == shape[i];
+    if (!fits) throw py::value_error(std::string(name) + " has the wrong shape");
+}
+
+// An array whose rows are the struct `Row`.
+template <class Row, class T>
+const Row* rows(const Dense<T>& array, py::ssize_t count, const char* name) {
+    require_shape(array, {count, sizeof(Row) / sizeof(T)}, name);
+    return reinterpret_cast<const Row*>(array.data());
+}
+
+// Borrows a picture or a crop of one. Any other layout is replaced by a copy, which `array` keeps alive.
+template <class T>
+Image<const T> borrow(py::array_t<T, 0>& array, py::ssize_t channels, const char* name) {
+    require_shape(array, channels == 1 ? Shape{any, any} : Shape{any, any, channels}, name);
+    constexpr py::ssize_t size = sizeof(T);
+    if (array.strides(1) != channels * size || array.strides(array.ndim() - 1) != size || array.strides(0) % size)
+        array = Dense<T>(array);
+    return {array.data(), int(array.shape(1)), int(array.shape(0)), array.strides(0) / size};
+}
+
+template <class T>
+Image<T> writable(Dense<T>& array) {
+    return {array.mutable_data(), int(array.shape(1)), int(array.shape(0)), array.strides(0) / py::ssize_t(sizeof(T))};
+}
+
+// Each part of the module lives in the file of its name.
+void add_circles(py::module_& module);
+void add_fruit(py::module_& module);
+void add_kernels(py::module_& module);
+void add_render(py::module_& module);
+
+}  // namespace fastfruit::bindings

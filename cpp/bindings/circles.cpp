@@ -1,0 +1,101 @@
+// Circle fits, and their outlines and masks.
+#include "bindings/arrays.hpp"
+#include "core/discs.hpp"
+
+namespace fastfruit::bindings {
+namespace {
+
+constexpr float kLongestSide = 1e9f;
+
+using LensValues = std::array<float, 3>;
+
+Lens to_lens(LensValues values) {
+    require(values[0] >= 0.01f && std::abs(values[1]) + std::abs(values[2]) < kLongestSide, "the lens is out of range");
+    return {values[0], values[1], values[2]};
+}
+
+// From rows that start with x, y and radius.
+std::vector<Circle> to_circles(const Dense<float>& array) {
+    require(array.ndim() == 2 && array.shape(1) >= 3, "circles must be rows of x, y and radius");
+    std::vector<Circle> circles;
+    for (py::ssize_t i = 0; i < array.shape(0); ++i) {
+        const Circle c = circles.emplace_back(Circle{array.at(i, 0), array.at(i, 1), array.at(i, 2)});
+        require(c.radius >= 0 && std::abs(c.x) + std::abs(c.y) + c.radius < kLongestSide, "a circle is out of range");
+    }
+    return circles;
+}
+
+// One `Row` for each seed, which must lie in the picture.
+template <class Row, class T, class Fit>
+Dense<float> fit_each(const Dense<float>& seed_rows, Image<const T> image, Fit fit) {
+    const auto seeds = to_circles(seed_rows);
+    for (const Circle& seed : seeds) require(image.holds(int(seed.x), int(seed.y)), "a seed lies outside the picture");
+    Dense<float> fits(Shape{py::ssize_t(seeds.size()), sizeof(Row) / sizeof(float)});
+    py::gil_scoped_release release;
+    std::transform(seeds.begin(), seeds.end(), reinterpret_cast<Row*>(fits.mutable_data()), fit);
+    return fits;
+}
+
+template <class Outline>
+py::tuple outline_each(const Dense<float>& circle_rows, Outline outline) {
+    const auto circles = to_circles(circle_rows);
+    const py::ssize_t count = circles.size();
+    Dense<float> outlines(Shape{count, kRays, 2});
+    Dense<int32_t> boxes(Shape{count, 4});
+    std::vector<uint8_t> pixels;
+    {
+        py::gil_scoped_release release;
+        for (int i = 0; i < count; ++i)
+            reinterpret_cast<Box*>(boxes.mutable_data())[i] =
+                outline(circles, i, reinterpret_cast<Point*>(outlines.mutable_data()) + i * kRays, pixels);
+    }
+    return py::make_tuple(outlines, boxes, Dense<uint8_t>(pixels.size(), pixels.data()));
+}
+
+Dense<float> fit_regions(py::array_t<uint8_t, 0> mask, const Dense<float>& seeds) {
+    const auto image = borrow(mask, 1, "mask");
+    return fit_each<CircleFit>(seeds, image, [=](Circle seed) { return fit_region(image, seed); });
+}
+
+Dense<float> fit_bumps(py::array_t<float, 0> depth, py::array_t<int32_t, 0> clusters, const Dense<float>& seeds,
+                       LensValues lens, float min_radius, float max_radius) {
+    const auto image = borrow(depth, 1, "depth");
+    require_shape(clusters, {image.height, image.width}, "clusters");
+    const auto labels = borrow(clusters, 1, "clusters");
+    const Lens checked = to_lens(lens);
+    return fit_each<BumpFit>(seeds, image, [=](Circle seed) {
+        return fit_bump(image, labels, {seed.x, seed.y}, checked, min_radius, max_radius);
+    });
+}
+
+py::tuple outline_regions(py::array_t<uint8_t, 0> inside, py::array_t<uint8_t, 0> allied, const Dense<float>& circles) {
+    const auto region = borrow(inside, 1, "inside"), wanted = borrow(allied, 1, "allied");
+    return outline_each(circles, [=](auto&&... rest) { return outline_region(region, wanted, rest...); });
+}
+
+py::tuple outline_bumps(py::array_t<float, 0> depth, const Dense<float>& fits, LensValues lens) {
+    const Lens checked = to_lens(lens);
+    const auto image = borrow(depth, 1, "depth");
+    const BumpFit* fit = rows<BumpFit>(fits, any, "fits");
+    return outline_each(fits, [=](const auto& circles, int i, Point* outline, auto& pixels) {
+        return outline_bump(image, fit[i].top, checked, circles, i, outline, pixels);
+    });
+}
+
+Dense<int32_t> distinct(const Dense<float>& circle_rows) {
+    const auto circles = to_circles(circle_rows);
+    const auto kept = distinct_circles(circles.data(), int(circles.size()));
+    return Dense<int32_t>(kept.size(), kept.data());
+}
+
+}  // namespace
+
+void add_circles(py::module_& module) {
+    module.def("fit_regions", fit_regions);
+    module.def("fit_bumps", fit_bumps);
+    module.def("outline_regions", outline_regions);
+    module.def("outline_bumps", outline_bumps);
+    module.def("distinct_circles", distinct);
+}
+
+}  // namespace fastfruit::bindings

@@ -1,0 +1,111 @@
+// The image kernels.
+#include "bindings/arrays.hpp"
+#include "core/dispatch.hpp"
+#include "core/regions.hpp"
+
+namespace fastfruit::bindings {
+namespace {
+
+Dense<uint8_t> approximate(py::array_t<uint8_t, 0> mask, int size, Approximation which) {
+    const auto in = borrow(mask, 1, "mask");
+    require(size > 0 && size % 2 == 1, "size must be odd and positive");
+    Dense<uint8_t> result({in.height, in.width});
+    const auto out = writable(result);
+    py::gil_scoped_release release;
+    kernels().approximate(in, size, which, out);
+    return result;
+}
+
+py::tuple lab_kmeans(py::array_t<uint8_t, 0> bgr, int clusters) {
+    const auto in = borrow(bgr, 3, "bgr");
+    require(clusters >= 1 && clusters <= kMaxClusters, "clusters must be between 1 and 8");
+    Dense<uint8_t> labels({in.height, in.width});
+    Dense<float> centers({clusters, 2});
+    {
+        py::gil_scoped_release release;
+        kernels().lab_kmeans(in, clusters, labels.mutable_data(), reinterpret_cast<Point*>(centers.mutable_data()));
+    }
+    return py::make_tuple(labels, centers);
+}
+
+Dense<float> vorticity(py::array_t<float, 0> depth, float jump) {
+    const auto in = borrow(depth, 1, "depth_m");
+    require(jump > 0, "jump_m must be positive");
+    Dense<float> curl({in.height, in.width});
+    py::gil_scoped_release release;
+    kernels().vorticity(in, jump, writable(curl));
+    return curl;
+}
+
+Dense<int32_t> slic(py::array_t<uint8_t, 0> bgr, int segments, float compactness) {
+    const auto in = borrow(bgr, 3, "bgr");
+    require(segments >= 1 && segments <= kMaxSegments, "segments must be between 1 and 30000");
+    require(compactness >= 0 && compactness <= 500, "compactness must be between 0 and 500");
+    Dense<int32_t> labels({in.height, in.width});
+    py::gil_scoped_release release;
+    kernels().slic(in, segments, compactness, writable(labels));
+    return labels;
+}
+
+Dense<float> region_colors(py::array_t<uint8_t, 0> bgr, py::array_t<int32_t, 0> labels, int count) {
+    const auto pixels = borrow(bgr, 3, "bgr");
+    require_shape(labels, {pixels.height, pixels.width}, "labels");
+    const auto regions = borrow(labels, 1, "labels");
+    Dense<float> means({count, 4});
+    py::gil_scoped_release release;
+    mean_colors(pixels, regions, count, means.mutable_data());
+    return means;
+}
+
+template <class T>
+Dense<uint8_t> nearest_patch(py::array_t<T, 0> features, const Dense<float>& centers) {
+    require_shape(centers, {any, any, any, any}, "centers");
+    const Patches patches{centers.data(), int(centers.shape(0)), int(centers.shape(1)), int(centers.shape(3))};
+    require(centers.size() > 0 && patches.count <= 256 && patches.side % 2 == 1 && centers.shape(2) == patches.side,
+            "centers must be up to 256 square patches of odd size");
+    const auto in = borrow(features, patches.channels, "features");
+    Dense<uint8_t> labels({in.height, in.width});
+    py::gil_scoped_release release;
+    if constexpr (std::is_same_v<T, float>)
+        kernels().nearest_float_patch(in, patches, writable(labels));
+    else
+        kernels().nearest_byte_patch(in, patches, writable(labels));
+    return labels;
+}
+
+py::tuple gray_cone(py::array_t<uint8_t, 0> bgr, float hue, float half_angle, float allied_half_angle, float floor) {
+    const auto in = borrow(bgr, 3, "bgr");
+    require(std::isfinite(hue) && half_angle > 0 && half_angle < 1.5f && floor > 0.001f && floor < 1,
+            "the cone needs a finite hue, a half-angle under 85 degrees, and a floor between 0 and 1");
+    Dense<uint8_t> strength({in.height, in.width}), allied({in.height, in.width});
+    {
+        py::gil_scoped_release release;
+        kernels().gray_cone(in, {hue, half_angle, allied_half_angle, floor}, writable(strength), writable(allied));
+    }
+    return py::make_tuple(strength, allied);
+}
+
+}  // namespace
+
+void add_kernels(py::module_& module) {
+    py::enum_<Approximation>(module, "Approximation")
+        .value("lower", Approximation::lower)
+        .value("upper", Approximation::upper)
+        .value("boundary", Approximation::boundary);
+    module.def("simd_target", [] { return kernels().name; });
+    module.def("simd_targets", [] {
+        std::vector<std::string> names;
+        for (const Kernels* target : supported_kernels()) names.emplace_back(target->name);
+        return names;
+    });
+    module.def("approximate", approximate);
+    module.def("cluster_chroma", lab_kmeans);
+    module.def("unit_gradient_curl", vorticity);
+    module.def("superpixels", slic);
+    module.def("region_colors", region_colors);
+    module.def("nearest_patch", nearest_patch<uint8_t>);
+    module.def("nearest_patch", nearest_patch<float>);
+    module.def("cone_strength", gray_cone);
+}
+
+}  // namespace fastfruit::bindings

@@ -1,0 +1,216 @@
+#include "core/circles.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fastfruit {
+namespace {
+
+constexpr float kOnCircle = 0.09f;    // of the radius: how far a rim may stray
+constexpr float kAlongCircle = 0.3f;  // the sine of the angle at which a rim may cross the circle
+constexpr float kEndless = 1e6f;      // the reach of a ray that leaves the picture or never stops
+constexpr float kSmallestBumpPx = 6;  // a radius: in fewer pixels, any speck of depth noise is round
+constexpr float kTau = 6.2831853f;
+
+using Reach = std::array<float, kRays>;
+
+// Walks each ray until `stop(pixel, step)` gives its reach, or the picture ends. `start()` makes a ray's `stop`.
+template <class T, class Start>
+Reach cast_rays(Image<const T> image, Point seed, Stretch stretch, float longest, Start start) {
+    Reach reach;
+    for (int ray = 0; ray < kRays; ++ray) {
+        const Point d = stretch(ray_directions()[ray]);
+        auto stop = start();
+        reach[ray] = kEndless;
+        for (int step = 1; step <= longest; ++step) {
+            const float x = seed.x + step * d.x + 0.5f, y = seed.y + step * d.y + 0.5f;
+            if (!(x >= 0 && y >= 0 && x < image.width && y < image.height)) break;
+            if (stop(image.row(int(y))[int(x)], step, reach[ray])) break;
+        }
+    }
+    return reach;
+}
+
+template <class T>
+Reach reach_in_region(Image<const T> regions, Point seed, Stretch stretch, float longest) {
+    const T own = regions.row(int(seed.y))[int(seed.x)];
+    return cast_rays(regions, seed, stretch, longest, [=] {
+        return [=](T label, int step, float& reach) { return label != own && (reach = step - 0.5f, true); };
+    });
+}
+
+// A bump ends at a step, at a long hole, a fruit's depth behind its top, or in the crease before the next one.
+Reach reach_on_bump(Image<const float> depth, Point seed, Stretch stretch, float longest, float fruit) {
+    const float top = depth.row(int(seed.y))[int(seed.x)];
+    return cast_rays(depth, seed, stretch, longest, [=] {
+        return [=, last = top, deepest = top, last_step = 0, deepest_step = 0](float z, int step, float& reach) mutable {
+            const bool ends = z == 0 ? step - last_step > 0.2f * longest
+                                     : z > last + 0.4f * fruit || z < last - 0.15f * fruit || z > top + fruit;
+            if (ends) return reach = last_step + 0.5f, true;
+            if (z == 0) return false;
+            if (z < deepest - 0.1f * fruit && deepest > top + 0.15f * fruit) return reach = float(deepest_step), true;
+            last = z, last_step = step;
+            if (z > deepest) deepest = z, deepest_step = step;
+            return false;
+        };
+    });
+}
+
+// The rays' ends about their seed, with the direction and the length of the edge at each.
+struct Edge {
+    Reach x, y, along_x, along_y, length;
+
+    explicit Edge(const Reach& reach) {
+        for (int i = 0; i < kRays; ++i) x[i] = reach[i] * ray_directions()[i].x, y[i] = reach[i] * ray_directions()[i].y;
+        for (int i = 0; i < kRays; ++i) {
+            const int before = (i + kRays - 2) % kRays, after = (i + 2) % kRays;
+            const float dx = x[after] - x[before], dy = y[after] - y[before], span = std::sqrt(dx * dx + dy * dy) + 1e-6f;
+            along_x[i] = dx / span, along_y[i] = dy / span, length[i] = span / 4;
+        }
+    }
+
+    // An end counts if the edge lies on the circle there and runs along it; a box's side only touches it.
+    float rim_share(Circle c) const {
+        const float per_tolerance = 1 / (kOnCircle * c.radius + 0.5f), crossing = kAlongCircle * c.radius + 0.7f;
+        const float per_length = 4096 / (kTau * c.radius), most = 2 * kTau * c.radius / kRays;
+        int covered = 0;  // integers, so that the sum may run in vectors
+        for (int i = 0; i < kRays; ++i) {
+            const float dx = x[i] - c.x, dy = y[i] - c.y, off = (std::sqrt(dx * dx + dy * dy) - c.radius) * per_tolerance;
+            const bool follows = (off * off < 1) & (std::abs(dx * along_x[i] + dy * along_y[i]) < crossing);
+            const float weight = follows ? 1 - 0.4f * off * off : 0;
+            covered += int(std::min(length[i], most) * weight * per_length);
+        }
+        return std::min(covered / 4096.f, 1.f);
+    }
+
+    Circle through(int a, int b, int c) const {
+        const float bx = x[b] - x[a], by = y[b] - y[a], cx = x[c] - x[a], cy = y[c] - y[a];
+        const float area = 2 * (bx * cy - by * cx), b2 = bx * bx + by * by, c2 = cx * cx + cy * cy;
+        if (area < 1) return {0, 0, 0};
+        const float dx = (cy * b2 - by * c2) / area, dy = (bx * c2 - cx * b2) / area;
+        return {x[a] + dx, y[a] + dy, std::sqrt(dx * dx + dy * dy)};
+    }
+};
+
+// The paper takes the longest ray, which leaks. This takes the circle through three ends that most others follow.
+// Its centre is given about the seed.
+CircleFit fit_circle(const Reach& reach, float smallest, float largest) {
+    const Edge edge(reach);
+    CircleFit best{};
+    for (int gap : {kRays / 3, kRays / 5, kRays / 8}) {
+        for (int a = 0; a < kRays; a += 2) {
+            const Circle c = edge.through(a, (a + gap) % kRays, (a + 2 * gap) % kRays);
+            if (!(c.radius >= smallest && c.radius <= largest && c.x * c.x + c.y * c.y < c.radius * c.radius)) continue;
+            const float rim = edge.rim_share(c);
+            if (rim > best.rim) best = {c, rim};
+        }
+    }
+    return best;
+}
+
+constexpr int kTerms = 6;
+using Normal = std::array<std::array<double, kTerms + 1>, kTerms + 1>;
+
+// Solves least squares from the sums of products of the terms and, last, the target. Returns the squared error.
+double solve(Normal m, std::array<double, kTerms>& weights) {
+    for (int i = 0; i < kTerms; ++i) {
+        m[i][i] += 1e-6;
+        for (int j = i + 1; j <= kTerms; ++j)
+            for (int k = j; k <= kTerms; ++k) m[j][k] -= m[i][j] * m[i][k] / m[i][i];
+    }
+    for (int i = kTerms - 1; i >= 0; --i) {
+        weights[i] = m[i][kTerms];
+        for (int j = i + 1; j < kTerms; ++j) weights[i] -= m[i][j] * weights[j];
+        weights[i] /= m[i][i];
+    }
+    return std::max(m[kTerms][kTerms], 0.0);
+}
+
+// Fits a quadric to the depth that the rays crossed inside the circle. A fruit curves every way; a leaf or a can, one.
+void measure_curvature(Image<const float> depth, const Reach& reach, Point seed, Stretch stretch, float focal, BumpFit& fit) {
+    const Circle c = fit.circle;
+    const float radius = c.radius * fit.top / focal, off_x = -c.x, off_y = -c.y;
+    Normal sums{};
+    for (int ray = 0; ray < kRays; ray += 2) {
+        const Point d = ray_directions()[ray];
+        const float ahead = -(off_x * d.x + off_y * d.y);
+        const float to_circle = ahead + std::sqrt(std::max(ahead * ahead + c.radius * c.radius - off_x * off_x - off_y * off_y, 0.f));
+        for (float share : {0.2f, 0.45f, 0.65f, 0.8f}) {
+            const float step = share * std::min(reach[ray], to_circle);
+            const Point offset = stretch({step * d.x, step * d.y});
+            const int x = int(seed.x + offset.x + 0.5f), y = int(seed.y + offset.y + 0.5f);
+            if (!depth.holds(x, y) || depth.row(y)[x] == 0) continue;
+            const double u = (step * d.x - c.x) / c.radius, v = (step * d.y - c.y) / c.radius;
+            const double terms[] = {1, u, v, u * u, u * v, v * v, (depth.row(y)[x] - fit.top) / radius};
+            for (int i = 0; i <= kTerms; ++i)
+                for (int j = 0; j <= kTerms; ++j) sums[i][j] += terms[i] * terms[j];
+        }
+    }
+    if (sums[0][0] < 30) return;
+    std::array<double, kTerms> w;
+    fit.roughness = float(std::sqrt(solve(sums, w) / sums[0][0]));
+    const double mean = w[3] + w[5], gap = std::hypot(w[3] - w[5], w[4]);
+    fit.least_curvature = float(mean - gap), fit.most_curvature = float(mean + gap);
+}
+
+}  // namespace
+
+const std::array<Point, kRays>& ray_directions() {
+    static const auto directions = [] {
+        std::array<Point, kRays> all;
+        for (int i = 0; i < kRays; ++i) all[i] = {float(std::cos(2 * M_PI * i / kRays)), float(std::sin(2 * M_PI * i / kRays))};
+        return all;
+    }();
+    return directions;
+}
+
+Stretch::Stretch(Lens lens, Point at) : away_{(at.x - lens.cx) / lens.focal, (at.y - lens.cy) / lens.focal} {
+    factor = std::sqrt(1 + away_.x * away_.x + away_.y * away_.y);
+    gain_ = 1 / (1 + factor);
+}
+
+CircleFit fit_region(Image<const uint8_t> mask, Circle seed) {
+    const Point at{seed.x, seed.y};
+    CircleFit fit = fit_circle(reach_in_region(mask, at, {}, 4 * seed.radius), 0.9f * seed.radius, 2.3f * seed.radius);
+    if (fit.rim == 0) return {seed, 0};
+    fit.circle.x += seed.x, fit.circle.y += seed.y;
+    // The picture's border hides a rim without speaking against it.
+    int in_picture = 0;
+    for (Point d : ray_directions())
+        in_picture += mask.holds(int(std::floor(fit.circle.x + fit.circle.radius * d.x)), int(std::floor(fit.circle.y + fit.circle.radius * d.y)));
+    return {fit.circle, std::min(fit.rim * kRays / std::max(in_picture, kRays * 2 / 3), 1.f)};
+}
+
+BumpFit fit_bump(Image<const float> depth, Image<const int32_t> clusters, Point seed, Lens lens, float min_radius,
+                 float max_radius) {
+    const float top = depth.row(int(seed.y))[int(seed.x)];
+    const Stretch stretch(lens, seed);
+    const float focal = lens.focal * stretch.factor;
+    const float smallest = std::max(min_radius * focal / top, kSmallestBumpPx), largest = max_radius * focal / top;
+    // Sharp depth bounds a fruit by itself, even across a blush. Smeared depth needs the colour's edge.
+    const Reach by_depth = reach_on_bump(depth, seed, stretch, 1.5f * largest, 1.5f * max_radius);
+    Reach by_both = reach_in_region(clusters, seed, stretch, 1.5f * largest);
+    for (int i = 0; i < kRays; ++i) by_both[i] = std::min(by_both[i], by_depth[i]);
+    const CircleFit plain = fit_circle(by_depth, smallest, largest), colored = fit_circle(by_both, smallest, largest);
+    const CircleFit best = colored.rim > plain.rim ? colored : plain;
+    BumpFit fit{best.circle, best.rim, top, 0, 0, 0};
+    if (fit.rim > 0) measure_curvature(depth, by_depth, seed, stretch, focal, fit);
+    const Point offset = stretch({fit.circle.x, fit.circle.y});
+    fit.circle.x = seed.x + offset.x, fit.circle.y = seed.y + offset.y;
+    return fit;
+}
+
+std::vector<int32_t> distinct_circles(const Circle* circles, int count) {
+    std::vector<int32_t> kept;
+    for (int i = 0; i < count; ++i) {
+        const auto repeats = [&](int32_t j) {
+            const float dx = circles[i].x - circles[j].x, dy = circles[i].y - circles[j].y;
+            const float near = 0.75f * std::max(circles[i].radius, circles[j].radius);
+            return dx * dx + dy * dy < near * near;
+        };
+        if (std::none_of(kept.begin(), kept.end(), repeats)) kept.push_back(i);
+    }
+    return kept;
+}
+
+}  // namespace fastfruit

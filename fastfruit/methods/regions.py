@@ -1,0 +1,82 @@
+"""What the methods without a model share: a working size, filled masks, seeds, and the way back to pixels."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from fastfruit._native import distinct_circles, fit_regions
+from fastfruit.arrays import Array
+from fastfruit.detections import Detections, Masks
+from fastfruit.inference.pyramid import Pyramid
+
+CLASSES = ("apple",)
+MAX_SEEDS = 2000
+WIDTH_SD = 0.17  # a circle through a colour's or a depth's edge is a rough measure
+_SEEDS = np.arange(20) + 0.5
+_SUNFLOWER = 0.75 * np.sqrt(_SEEDS / 20)[:, None] * np.column_stack([np.cos(2.4 * _SEEDS), np.sin(2.4 * _SEEDS)])
+
+
+def shrink_to(color: Array, longest_px: int) -> tuple[Array, int]:
+    """The picture halved until its long side fits, and how many times smaller that is."""
+    return Pyramid(color).halved(max(0, math.ceil(math.log2(max(color.shape[:2]) / longest_px))))
+
+
+def fill_holes(mask: Array, largest_share: float = 1.0) -> Array:
+    """As uint8. Holes above `largest_share` of the region around them stay open."""
+    contours, tree = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    filled = mask.astype(np.uint8)
+    areas = [cv2.contourArea(contour) for contour in contours]
+    parents = tree[0, :, 3].tolist() if contours else []
+    holes = [
+        contour
+        for contour, area, parent in zip(contours, areas, parents, strict=True)
+        if parent >= 0 and area <= largest_share * areas[parent]
+    ]
+    return cv2.fillPoly(filled, holes, (1,)) if holes else filled
+
+
+def local_peaks(field: Array, floor: float, size: int) -> Array:
+    """x, y and value of the strongest maxima above `floor`, as float32, best first."""
+    tops = cv2.max(cv2.dilate(field, np.ones((size, size), np.uint8)), floor)  # type: ignore[call-overload]
+    rows, columns = np.divmod(np.flatnonzero(field >= tops), field.shape[1])
+    peaks = np.column_stack([columns, rows, field[rows, columns]]).astype(np.float32)
+    return peaks[np.argsort(-peaks[:, 2], kind="stable")[:MAX_SEEDS]]
+
+
+def split_into_circles(mask: Array, smallest_px: float) -> Array:
+    """A circle for each fruit of a uint8 mask, touching or not: x, y, radius, and the share of its rim on an edge."""
+    # The distance to the edge peaks in each fruit's middle. Half the resolution is enough to seed from.
+    half = np.pad(mask[::2, ::2], 1)
+    seeds = local_peaks(cv2.distanceTransform(half, cv2.DIST_L2, 3)[1:-1, 1:-1], smallest_px / 2, 5) * np.float32(2)
+    return fit_regions(mask, seeds[distinct_circles(seeds)])
+
+
+def samples_in(image: Array, circles: Array) -> Array:
+    """N×20 pixels, spread evenly over the inner three quarters of each circle."""
+    columns, rows = np.moveaxis(circles[:, None, :2] + circles[:, None, 2:3] * _SUNFLOWER + 0.5, 2, 0).astype(np.intp)
+    return np.asarray(image[rows.clip(0, len(image) - 1), columns.clip(0, image.shape[1] - 1)])
+
+
+def ramp(values: Array, none_at: float, full_at: float) -> Array:
+    """One piece of evidence, from 0 to 1. A score is the product of several."""
+    return np.asarray(((values - none_at) / (full_at - none_at)).clip(0, 1))
+
+
+def best_circles(circles: Array, scores: Array, min_score: float) -> Array:
+    """Indices, best first, with one circle for each fruit."""
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= min_score)]
+    return order[distinct_circles(circles[order])]
+
+
+def to_detections(scores: Array, outlines: Array, boxes: Array, pixels: Array, shrink: int = 1) -> Detections:
+    """From the working size to the picture's pixels."""
+    found = Detections(
+        CLASSES, np.zeros(len(scores), int), scores, Masks.packed(boxes, pixels), outlines, width_sd=WIDTH_SD
+    ).distinct()
+    if shrink == 1:
+        return found
+    enlarged = [cv2.resize(found.masks[row].view(np.uint8), None, fx=shrink, fy=shrink) for row in range(len(found))]
+    masks = Masks.from_arrays((found.masks.boxes[:, :2] * shrink).tolist(), enlarged)
+    return replace(found, masks=masks, outlines=(found.outlines + np.float32(0.5)) * shrink - np.float32(0.5))

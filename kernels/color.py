@@ -1,0 +1,26 @@
+"""Colour features."""
+
+import math
+
+from fastfruit._native import cone_strength, region_colors
+from fastfruit.arrays import Array
+from fastfruit.kernels.checks import require_bgr
+
+ALLIED_DEG = 75  # red's allies reach yellow, which streaks red apples, and stop short of leaf green
+
+
+def gray_cone(bgr: Array, hue_deg: float, half_angle_deg: float, floor: float) -> tuple[Array, Array]:
+    """Two H×W uint8 pictures: each pixel's strength in a cone of hues, and 1 where it could still be fruit.
+
+    The strength rises from 0 to 255 across the side of the cone, whose tip is moved out to the saturation `floor`:
+    a dull colour must be closer to the hue than a vivid one.
+    The second picture marks hues near the cone, and greys such as glare and deep shade.
+    """
+    require_bgr(bgr)
+    return cone_strength(bgr, *map(math.radians, (hue_deg, half_angle_deg, ALLIED_DEG)), floor)
+
+
+def mean_colors(bgr: Array, labels: Array) -> Array:
+    """For each int32 label from 0 up: its mean B, G and R, and its pixel count."""
+    require_bgr(bgr)
+    return region_colors(bgr, labels, int(labels.max(initial=-1)) + 1)

@@ -1,0 +1,95 @@
+import json
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from support import write_set
+
+import fastfruit
+from fastfruit import Frame, InputError, Pipeline
+from fastfruit.evaluation.rendered import found_pixels
+from fastfruit.scenes.heat import STYLES, thermal_frame, thermal_views
+
+
+@pytest.fixture(scope="module")
+def thermal():
+    return Pipeline(method="thermal")
+
+
+@pytest.fixture(scope="module")
+def views():
+    return list(thermal_views(range(4)))
+
+
+def warm_discs():
+    celsius = np.full((240, 320), 20, np.float32)
+    cv2.circle(celsius, (80, 100), 20, 26, -1)
+    cv2.circle(celsius, (220, 140), 17, 27.5, -1)
+    return cv2.GaussianBlur(celsius, (0, 0), 1)
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_fruit_is_told_from_warm_soil_a_logo_and_a_colour_bar(thermal, views, style):
+    found = np.array([found_pixels(view, thermal.process(thermal_frame(view, style))) for view in views])
+    truth = np.array([view.ids > 0 for view in views])
+    assert (found & truth).sum() / found.sum() > 0.8
+    assert (found & truth).sum() / truth.sum() > 0.65
+
+
+@pytest.mark.parametrize(
+    ("name", "encode"),
+    [
+        ("a.png", lambda c: np.rint((c + 273.15) * 100).astype(np.uint16)),
+        ("a.tif", lambda c: c),
+        ("a.tif", lambda c: c + 273.15),
+    ],
+)
+def test_temperature_images_give_each_fruits_temperature(cli, name, encode):
+    cv2.imwrite(name, encode(warm_discs()))
+    fruits = json.loads(cli("run", name, "--method", "thermal", "--json")[1])["fruits"]
+    assert sorted(fruit["temperature_c"] for fruit in fruits) == [26, 27.5]
+    assert "°C" in cli("run", name, "--method", "thermal")[1]
+
+
+def test_raw_counts_give_fruit_but_no_made_up_temperature(thermal, tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), (7400 + 30 * warm_discs()).astype(np.uint16))
+    (frame,) = fastfruit.open(tmp_path / "a.png")
+    assert [fruit.temperature_c for fruit in thermal.process(frame).fruits] == [None, None]
+
+
+def test_leaves_at_one_temperature_are_no_fruit(thermal):
+    celsius = cv2.resize(np.random.default_rng(0).normal(20, 0.4, (12, 16)), (320, 240), interpolation=cv2.INTER_CUBIC)
+    assert thermal.process(Frame(np.zeros((240, 320, 3), np.uint8), temperatures_c=celsius)).fruits == []
+
+
+def test_an_ordinary_photo_is_refused_with_the_methods_that_fit(thermal, view):
+    with pytest.raises(InputError, match=r"ordinary photo.*fused"):
+        thermal.process(view.frame())
+
+
+def test_real_flir_files_are_read_with_their_temperatures(cli, data):
+    status, out, errors = cli("run", data / "formats/flir", "--method", "thermal", "--json")
+    assert (status, len(out.splitlines())) == (0, 9)
+    assert "zenmuse" in errors
+    (mug,) = fastfruit.open(data / "formats/flir/msx-mug.jpg")
+    assert mug.temperatures_c.shape == (640, 480)
+    assert mug.temperatures_c.max() == pytest.approx(62.3, abs=1)
+
+
+def test_without_the_flir_extra_a_known_palette_is_still_read(cli, data, monkeypatch):
+    monkeypatch.setitem(sys.modules, "flyr", None)
+    status, _, errors = cli("run", data / "formats/flir/c3x-msx-plant.jpg", "--method", "thermal")
+    assert status == 0
+    assert "pip install flyr" in errors
+
+
+def test_the_svm_refits_on_labelled_pictures(cli, tmp_path, views):
+    sets = [write_set(tmp_path / f"set{index}", view, depth=False) for index, view in enumerate(views)]
+    for folder, view in zip(sets, views, strict=True):
+        cv2.imwrite(str(folder / "color/a.png"), thermal_frame(view, "arctic-msx").color)
+    assert cli("train", *sets, "--method", "thermal", "--out", "mine")[0] == 0
+    scores = json.loads(cli("eval", sets[1], "--method", "thermal", "--model", "mine", "--json")[1])
+    assert scores["outlines"]["pixel_precision"] > 0.8
+    assert "already holds" in cli("train", *sets, "--method", "thermal", "--out", "mine")[2]
+    assert "not a model folder for this method" in cli("run", sets[0], "--model", "mine")[2]
