@@ -1,65 +1,35 @@
-"""Times fastfruit beside YOLO26n-seg, in pairs, on changing real frames and one thread.
+"""Times fastfruit beside its peers: in pairs, on one thread, on changing real pictures.
 
-    python benchmarks/compare.py DATA
+    python benchmarks/compare.py DATA [pipeline] [kernels] [methods]
 
-Run it where benchmarks/requirements.txt is installed. Exits 1 if a goal is missed.
+Run it where the peers in benchmarks/requirements.txt are installed. Exits 1 if a goal is missed.
 """
 
-import argparse
-import contextlib
 import os
-import statistics
+
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # read when NumPy loads
+
+import argparse
 import sys
-import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
+from kernel_peers import contests, fast_slic
 from machine import describe_machine
+from paper_scenes import green_apples, red_close_ups
+from pipeline_peer import views, yolo_forward_pass
 
 import fastfruit
-from fastfruit import Camera, Frame
+from fastfruit import Pipeline
+from fastfruit.scenes.heat import thermal_frame, thermal_views
 
 SETS = ("apples-lab-rgbd", "apples-tof-rgbd")
-SIZES = ((640, 480), (1280, 720))
-GOAL = 1 / 4  # of the peer's time
-
-
-def yolo_forward_pass() -> Callable[[Frame], Callable[[], object]]:
-    """Untrained weights time the same. The input is prepared outside the timed call."""
-    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", ORT_DISABLE_TELEMETRY="1")
-    import onnxruntime
-    from ultralytics import YOLO
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        path = YOLO("yolo26n-seg.yaml").export(format="onnx", imgsz=(480, 640))
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-    def prepare(frame: Frame) -> Callable[[], object]:
-        images = cv2.dnn.blobFromImage(frame.color, 1 / 255, (640, 480), swapRB=True)
-        return lambda: session.run(None, {"images": images})
-
-    return prepare
-
-
-def views(frame: Frame, size: tuple[int, int], rng: np.random.Generator) -> Iterator[Frame]:
-    """The frame scaled until it just covers `size`, then cropped at changing places."""
-    camera, (width, height) = frame.camera, size
-    scale = 1.02 * max(width / camera.width, height / camera.height)
-    color = cv2.resize(frame.color, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    depth = cv2.resize(frame.depth, color.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    cx, cy = (camera.cx + 0.5) * scale - 0.5, (camera.cy + 0.5) * scale - 0.5
-    while True:
-        x = int(np.clip(cx - width * rng.uniform(0.25, 0.75), 0, color.shape[1] - width))
-        y = int(np.clip(cy - height * rng.uniform(0.25, 0.75), 0, color.shape[0] - height))
-        window = np.s_[y : y + height, x : x + width]
-        cropped = Camera(width, height, camera.fx * scale, camera.fy * scale, cx - x, cy - y)
-        yield Frame(color[window].copy(), depth[window].copy(), cropped, source=frame.source)
+PIPELINE_GOAL = 1 / 4  # of the peer's time
+ROUNDS = 20
 
 
 def timed_ms(call: Callable[..., object], *arguments: object) -> tuple[float, object]:
@@ -68,27 +38,21 @@ def timed_ms(call: Callable[..., object], *arguments: object) -> tuple[float, ob
     return 1000 * (time.perf_counter() - start), value
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="the folder that holds eval/")
-    parser.add_argument("--method", default="fused")
-    parser.add_argument("--model", default="apple")
-    parser.add_argument("--rounds", type=int, default=20)
-    arguments = parser.parse_args()
-    peer = yolo_forward_pass()
-    cv2.setNumThreads(1)
-    pipeline = fastfruit.Pipeline(method=arguments.method, model=arguments.model, threads=1)
-    originals = [frame for name in SETS for frame in fastfruit.open(arguments.data / "eval" / name)]
-    rng, met = np.random.default_rng(0), True
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
 
-    print(describe_machine())
-    print(
-        f"{'size':10} {'frames':16} {'fruit':>5} {'sized':>5} {'p50 ms':>7} {'p99 ms':>7} {'peer ms':>8} {'ratio':>6}"
-    )
-    for size in SIZES:
-        streams = [views(frame, size, rng) for frame in originals]
-        runs = defaultdict(list)
-        for round_ in range(arguments.rounds + 1):
+
+def real_frames(data: Path) -> list[fastfruit.Frame]:
+    return [frame for name in SETS for frame in fastfruit.open(data / "eval" / name)]
+
+
+def compare_pipeline(data: Path) -> bool:
+    peer, pipeline, rng, met = yolo_forward_pass(), Pipeline(threads=1), np.random.default_rng(0), True
+    print(f"\nPipeline.process beside YOLO26n-seg's forward pass at 640×480; the goal is a ratio of {PIPELINE_GOAL}")
+    print(f"{'size':9} {'frames':16} fruit sized  p50 ms  p99 ms peer ms  ratio")
+    for size in ((640, 480), (1280, 720)):
+        streams, runs = [views(frame, size, rng) for frame in real_frames(data)], defaultdict(list)
+        for round_ in range(ROUNDS + 1):
             for frame in map(next, streams):
                 peer_ms, _ = timed_ms(peer(frame))
                 own_ms, result = timed_ms(pipeline.process, frame)
@@ -96,15 +60,65 @@ def main() -> int:
                 for group in (frame.source, "all") if round_ else ():  # the first round warms up
                     runs[group].append((len(result.fruits), sized, own_ms, peer_ms, own_ms / peer_ms))
         for group in (*SETS, "all"):
-            fruit, sized, own_ms, peer_ms, ratio = map(statistics.median, zip(*runs[group], strict=True))
+            fruit, sized, own_ms, peer_ms, ratio = np.median(runs[group], axis=0)
             p99_ms = np.percentile([run[2] for run in runs[group]], 99)
-            print(
-                f"{size[0]}×{size[1]:<{9 - len(str(size[0]))}} {group:16} {fruit:5.0f} {sized:5.0f} "
-                f"{own_ms:7.2f} {p99_ms:7.2f} {peer_ms:8.2f} {ratio:6.3f}"
-            )
-        met &= ratio <= GOAL
-    print(f"Goal: the median ratio over all frames is at most {GOAL}: {'met' if met else 'MISSED'}")
-    return 0 if met else 1
+            figures = f"{fruit:5.0f} {sized:5.0f} {own_ms:7.2f} {p99_ms:7.2f} {peer_ms:7.2f} {ratio:6.3f}"
+            print(f"{'×'.join(map(str, size)):9} {group:16} {figures} {verdict(ratio <= PIPELINE_GOAL)}")
+        met &= ratio <= PIPELINE_GOAL
+    return met
+
+
+def compare_kernels(data: Path) -> bool:
+    print(f"\n{'kernel':14} {'size':12} {'peer':17}  own ms  peer ms faster goal shortfall")
+    all_met = True
+    for contest in (contest for factor in (1, 10) for contest in contests(data, factor)):
+        shortfall = np.mean([contest.shortfall(item, contest.ours(item), contest.theirs(item)) for item in contest.inputs])
+        runs, deadline = [], time.perf_counter() + 2
+        while time.perf_counter() < deadline:
+            runs += [(timed_ms(contest.theirs, item)[0], timed_ms(contest.ours, item)[0]) for item in contest.inputs]
+        peer_ms, own_ms = np.median(runs, axis=0)
+        faster = np.median([peer / own for peer, own in runs])
+        all_met &= (met := faster >= contest.goal and shortfall <= contest.tolerance)
+        figures = f"{own_ms:7.3f} {peer_ms:8.3f} {faster:5.1f}× {contest.goal:3}× {shortfall:9.4f}"
+        print(f"{contest.kernel:14} {contest.size:12} {contest.peer:17} {figures} {verdict(met)}")
+    return all_met
+
+
+def compare_methods(data: Path) -> bool:
+    def real(size: tuple[int, int]) -> list[fastfruit.Frame]:
+        return [next(views(frame, size, np.random.default_rng(0))) for frame in real_frames(data)]
+
+    heat = list(thermal_views(range(7000, 7007)))
+    cases = [
+        ("depth-peaks", "real, 512×424", real((512, 424)), None),
+        ("depth-peaks", "rendered, 512×424", [view.frame(sensor="time-of-flight") for view in green_apples(7)], None),
+        ("gray-patch", "real, 1000×750", real((1000, 750)), 14),
+        ("gray-patch", "rendered, 1000×750", [view.frame() for view in red_close_ups("both", 7)], 14),
+        ("thermal", "rendered MSX, 400×300", [thermal_frame(view, "arctic-msx") for view in heat], 4),
+        ("thermal", "rendered °C, 400×300", [thermal_frame(view, "temperatures") for view in heat], 4),
+    ]
+    print(f"\n{'method':12} {'frames':22} p50 ms  p99 ms goal ms (for depth-peaks, 1.5 times fast-slic's superpixels)")
+    all_met = True
+    for method, name, frames, goal_ms in cases:
+        pipeline, runs = Pipeline(method=method, threads=1), []
+        for frame in frames * (ROUNDS + 1):
+            runs.append((goal_ms or 1.5 * timed_ms(fast_slic, frame.color)[0], timed_ms(pipeline.process, frame)[0]))
+        goals_ms, times_ms = np.array(runs[len(frames) :]).T
+        all_met &= (met := np.median(times_ms / goals_ms) <= 1)
+        figures = f"{np.median(times_ms):6.2f} {np.percentile(times_ms, 99):7.2f} {np.median(goals_ms):7.2f}"
+        print(f"{method:12} {name:22} {figures} {verdict(met)}")
+    return all_met
+
+
+def main() -> int:
+    parts = {"pipeline": compare_pipeline, "kernels": compare_kernels, "methods": compare_methods}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds eval/")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    print(describe_machine())
+    return sum(not parts[name](arguments.data) for name in arguments.parts or parts) and 1
 
 
 if __name__ == "__main__":

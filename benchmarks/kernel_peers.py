@@ -28,6 +28,10 @@ class Contest:
     tolerance: float
 
 
+def fast_slic(rgb: np.ndarray) -> np.ndarray:
+    return SlicAvx2(num_components=600, compactness=10, num_threads=1).iterate(rgb)
+
+
 def explained_variance(bgr: np.ndarray, labels: np.ndarray) -> float:
     pixels, labels = bgr.reshape(-1, 3).astype(float), labels.ravel().astype(int) - labels.min()
     return 1 - within_clusters(pixels, labels) / np.square(pixels - pixels.mean(axis=0)).sum()
@@ -102,7 +106,7 @@ def contests(data: Path, factor: int) -> Iterator[Contest]:
         "slic", "fast-slic, AVX2", name, 2,
         [(bgr, bgr[..., ::-1].copy()) for bgr in colors(size)],
         lambda pair: kernels.slic(pair[0], 600, 10),
-        lambda pair: SlicAvx2(num_components=600, compactness=10, num_threads=1).iterate(pair[1]),
+        lambda pair: fast_slic(pair[1]),
         lambda pair, ours, theirs: explained_variance(pair[0], theirs) - explained_variance(pair[0], ours), 0.01,
     )  # fmt: skip
     yield Contest(
