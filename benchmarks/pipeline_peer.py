@@ -53,5 +53,3 @@ def views(frame: Frame, size: tuple[int, int], rng: np.random.Generator) -> Iter
         window = np.s_[y : y + height, x : x + width]
         cropped = Camera(width, height, camera.fx * scale, camera.fy * scale, cx - x, cy - y)
         yield Frame(color[window].copy(), depth[window].copy(), cropped, source=frame.source)
-
-

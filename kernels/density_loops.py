@@ -52,7 +52,7 @@ def nearest_denser(coordinates: Array, order: Array) -> tuple[Array, Array]:
     distance[order[0]] = np.sqrt(distances2.max())
     for rank in range(1, count):
         _distances2(ranked, rank, rank, distances2)
-        least = np.int64(1) << 62
+        least = np.iinfo(np.int64).max
         for other in range(rank):
             least = min(least, np.int64(bits[other]) << 32 | other)
         nearest = least & 0xFFFFFFFF

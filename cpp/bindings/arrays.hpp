@@ -10,7 +10,7 @@
 #include <cmath>
 #include <string>
 
-#include "core/image.hpp"
+#include "core/circles.hpp"
 
 namespace fastfruit::bindings {
 
@@ -53,6 +53,21 @@ Image<const T> borrow(py::array_t<T, 0>& array, py::ssize_t channels, const char
 template <class T>
 Image<T> writable(Dense<T>& array) {
     return {array.mutable_data(), int(array.shape(1)), int(array.shape(0)), array.strides(0) / py::ssize_t(sizeof(T))};
+}
+
+// Outlines, boxes and packed masks, from `outline(index, points, pixels)`, which returns a box.
+template <class Outline>
+py::tuple outline_each(py::ssize_t count, Outline outline) {
+    Dense<float> outlines(Shape{count, kRays, 2});
+    Dense<int32_t> boxes(Shape{count, 4});
+    std::vector<uint8_t> pixels;
+    {
+        py::gil_scoped_release release;
+        for (int i = 0; i < count; ++i)
+            reinterpret_cast<Box*>(boxes.mutable_data())[i] =
+                outline(i, reinterpret_cast<Point*>(outlines.mutable_data()) + i * kRays, pixels);
+    }
+    return py::make_tuple(outlines, boxes, Dense<uint8_t>(pixels.size(), pixels.data()));
 }
 
 // Each part of the module lives in the file of its name.

@@ -36,22 +36,6 @@ Dense<float> fit_each(const Dense<float>& seed_rows, Image<const T> image, Fit f
     return fits;
 }
 
-template <class Outline>
-py::tuple outline_each(const Dense<float>& circle_rows, Outline outline) {
-    const auto circles = to_circles(circle_rows);
-    const py::ssize_t count = circles.size();
-    Dense<float> outlines(Shape{count, kRays, 2});
-    Dense<int32_t> boxes(Shape{count, 4});
-    std::vector<uint8_t> pixels;
-    {
-        py::gil_scoped_release release;
-        for (int i = 0; i < count; ++i)
-            reinterpret_cast<Box*>(boxes.mutable_data())[i] =
-                outline(circles, i, reinterpret_cast<Point*>(outlines.mutable_data()) + i * kRays, pixels);
-    }
-    return py::make_tuple(outlines, boxes, Dense<uint8_t>(pixels.size(), pixels.data()));
-}
-
 Dense<float> fit_regions(py::array_t<uint8_t, 0> mask, const Dense<float>& seeds) {
     const auto image = borrow(mask, 1, "mask");
     return fit_each<CircleFit>(seeds, image, [=](Circle seed) { return fit_region(image, seed); });
@@ -70,14 +54,16 @@ Dense<float> fit_bumps(py::array_t<float, 0> depth, py::array_t<int32_t, 0> clus
 
 py::tuple outline_regions(py::array_t<uint8_t, 0> inside, py::array_t<uint8_t, 0> allied, const Dense<float>& circles) {
     const auto region = borrow(inside, 1, "inside"), wanted = borrow(allied, 1, "allied");
-    return outline_each(circles, [=](auto&&... rest) { return outline_region(region, wanted, rest...); });
+    const auto all = to_circles(circles);
+    return outline_each(all.size(), [&](auto&&... rest) { return outline_region(region, wanted, all, rest...); });
 }
 
 py::tuple outline_bumps(py::array_t<float, 0> depth, const Dense<float>& fits, LensValues lens) {
     const Lens checked = to_lens(lens);
     const auto image = borrow(depth, 1, "depth");
     const BumpFit* fit = rows<BumpFit>(fits, any, "fits");
-    return outline_each(fits, [=](const auto& circles, int i, Point* outline, auto& pixels) {
+    const auto circles = to_circles(fits);
+    return outline_each(circles.size(), [&](int i, Point* outline, auto& pixels) {
         return outline_bump(image, fit[i].top, checked, circles, i, outline, pixels);
     });
 }

@@ -21,32 +21,22 @@ std::vector<Mask> borrow_masks(const Dense<int32_t>& boxes, const Dense<int64_t>
     return masks;
 }
 
-py::tuple decode_outlines(const Dense<float>& logits, const Dense<float>& windows, int points, int width, int height) {
+py::tuple decode_outlines(py::array_t<uint8_t, 0> bgr, const Dense<float>& logits, const Dense<float>& windows) {
+    const auto picture = borrow(bgr, 3, "bgr");
     require_shape(logits, {any, 2, any, any}, "logits");
     const py::ssize_t count = logits.shape(0);
-    const int rows_per_crop = int(logits.shape(2)), columns = int(logits.shape(3));
+    const int height = int(logits.shape(2)), width = int(logits.shape(3));
     const Window* window = rows<Window>(windows, count, "windows");
-    require(rows_per_crop >= 2 && columns >= 2 && points >= 3 && width >= 0 && height >= 0, "a size is too small");
+    require(height >= 2 && width >= 2, "logits must be at least 2×2");
     for (py::ssize_t i = 0; i < count; ++i)
-        require(window[i].step > 0 && std::isfinite(window[i].step + window[i].origin.x + window[i].origin.y),
+        require(window[i].step > 0 && window[i].step + std::abs(window[i].origin.x) + std::abs(window[i].origin.y) < 1e12f,
                 "a window is not finite");
-    Dense<float> outlines(Shape{count, points, 2});
-    Dense<int32_t> boxes(Shape{count, 4});
-    std::vector<uint8_t> pixels;
-    {
-        py::gil_scoped_release release;
-        std::vector<Point> spokes;
-        for (int k = 0; k < points; ++k)
-            spokes.push_back({float(std::cos(2 * M_PI * k / points)), float(std::sin(2 * M_PI * k / points))});
-        const auto plane = [&](py::ssize_t index) {
-            return Image<const float>{logits.data() + index * rows_per_crop * columns, columns, rows_per_crop, columns};
-        };
-        for (py::ssize_t i = 0; i < count; ++i) {
-            reinterpret_cast<Box*>(boxes.mutable_data())[i] = paint_visible(plane(2 * i), window[i], width, height, pixels);
-            trace_outline(plane(2 * i + 1), window[i], spokes, reinterpret_cast<Point*>(outlines.mutable_data()) + i * points);
-        }
-    }
-    return py::make_tuple(outlines, boxes, Dense<uint8_t>(pixels.size(), pixels.data()));
+    const auto plane = [&](py::ssize_t index) {
+        return Image<const float>{logits.data() + index * height * width, width, height, width};
+    };
+    return outline_each(count, [&](int i, Point* outline, auto& pixels) {
+        return outline_fruit(picture, plane(2 * i), plane(2 * i + 1), window[i], outline, pixels);
+    });
 }
 
 Dense<int64_t> mask_areas(const Dense<int32_t>& boxes, const Dense<int64_t>& starts, const Dense<uint8_t>& pixels) {

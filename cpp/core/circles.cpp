@@ -170,15 +170,23 @@ Stretch::Stretch(Lens lens, Point at) : away_{(at.x - lens.cx) / lens.focal, (at
 }
 
 CircleFit fit_region(Image<const uint8_t> mask, Circle seed) {
-    const Point at{seed.x, seed.y};
-    CircleFit fit = fit_circle(reach_in_region(mask, at, {}, 4 * seed.radius), 0.9f * seed.radius, 2.3f * seed.radius);
+    const float longest = 4 * seed.radius;
+    const Reach reach = reach_in_region(mask, {seed.x, seed.y}, {}, longest);
+    CircleFit fit = fit_circle(reach, 0.9f * seed.radius, 2.3f * seed.radius);
     if (fit.rim == 0) return {seed, 0};
     fit.circle.x += seed.x, fit.circle.y += seed.y;
+    const auto in_picture = [&](Circle c, int ray, float radius) {
+        const Point d = ray_directions()[ray];
+        return mask.holds(int(std::floor(c.x + radius * d.x)), int(std::floor(c.y + radius * d.y)));
+    };
+    const auto runs_on = [&](int ray) { return reach[ray] == kEndless && in_picture(seed, ray, longest + 1); };
+    int shown = 0;
+    for (int ray = 0; ray < kRays; ++ray) {
+        if (ray < kRays / 2 && runs_on(ray) && runs_on(ray + kRays / 2)) return {fit.circle, 0};  // a trunk or a tape
+        shown += in_picture(fit.circle, ray, fit.circle.radius);
+    }
     // The picture's border hides a rim without speaking against it.
-    int in_picture = 0;
-    for (Point d : ray_directions())
-        in_picture += mask.holds(int(std::floor(fit.circle.x + fit.circle.radius * d.x)), int(std::floor(fit.circle.y + fit.circle.radius * d.y)));
-    return {fit.circle, std::min(fit.rim * kRays / std::max(in_picture, kRays * 2 / 3), 1.f)};
+    return {fit.circle, std::min(fit.rim * kRays / std::max(shown, kRays * 2 / 3), 1.f)};
 }
 
 BumpFit fit_bump(Image<const float> depth, Image<const int32_t> clusters, Point seed, Lens lens, float min_radius,

@@ -22,26 +22,13 @@ float rim_radius(Image<const uint8_t> inside, Circle c, Point direction) {
     return c.radius;
 }
 
-int clamped(float value, int limit) { return int(std::clamp(value, 0.f, float(limit))); }
-
 // Paints the pixels inside the outline that are `wanted`, except those that lie deeper in a neighbouring circle.
 template <class T, class Wanted>
 Box paint(Image<const T> image, Wanted wanted, const std::vector<Circle>& circles, int index, const Point* outline,
           std::vector<uint8_t>& pixels) {
     const Circle own = circles[index];
-    float reach = 0;
-    for (int i = 0; i < kRays; ++i) reach = std::max({reach, std::abs(outline[i].x - own.x), std::abs(outline[i].y - own.y)});
-    const Box box{clamped(own.x - reach, image.width), clamped(own.y - reach, image.height),
-                  clamped(own.x + reach + 1, image.width), clamped(own.y + reach + 1, image.height)};
-    std::vector<float> starts(box.height(), 1e9f), ends(box.height(), -1e9f);
-    for (int i = 0; i < kRays; ++i) {
-        const Point a = outline[i], b = outline[(i + 1) % kRays];
-        const int last = clamped(std::floor(std::max(a.y, b.y)) + 1 - box.y0, box.height());
-        for (int row = clamped(std::ceil(std::min(a.y, b.y)) - box.y0, box.height()); row < last; ++row) {
-            const float x = a.y == b.y ? a.x : a.x + (b.x - a.x) * (row + box.y0 - a.y) / (b.y - a.y);
-            starts[row] = std::min(starts[row], x), ends[row] = std::max(ends[row], x);
-        }
-    }
+    const Spans spans(outline, image.width, image.height);
+    const Box box = spans.box;
     std::vector<Circle> rivals;
     for (const Circle& other : circles) {
         const float dx = other.x - own.x, dy = other.y - own.y, apart = other.radius + own.radius;
@@ -51,8 +38,7 @@ Box paint(Image<const T> image, Wanted wanted, const std::vector<Circle>& circle
     pixels.resize(pixels.size() + box.area());
     for (int y = box.y0; y < box.y1; ++y) {
         uint8_t* out = pixels.data() + pixels.size() - std::size_t(box.y1 - y) * box.width();
-        const int x0 = clamped(std::ceil(starts[y - box.y0]) - box.x0, box.width());
-        const int x1 = clamped(std::floor(ends[y - box.y0]) + 1 - box.x0, box.width());
+        const int x0 = spans.starts[y - box.y0], x1 = spans.ends[y - box.y0];
         const T* in = image.row(y) + box.x0;
         for (int x = x0; x < x1; ++x) out[x] = wanted(in[x]);
         for (const Circle rival : rivals)

@@ -5,11 +5,15 @@
 #include <cstring>
 
 #include "core/dispatch.hpp"
+#include "core/rim.hpp"
 
 namespace fastfruit {
 namespace {
 
-// Negative outside the crop, so that every spoke ends.
+constexpr float kSeenDepth = 1.5f;  // cells inside the outline, where a seen edge has visible fruit
+constexpr float kFreeEdgeLogit = 1.5f;
+
+// Negative outside the crop, so that every ray ends.
 float logit_at(Image<const float> logits, float x, float y) {
     if (!(x >= 0 && y >= 0 && x < logits.width - 1 && y < logits.height - 1)) return -1;
     const int column = int(x), row = int(y);
@@ -18,31 +22,48 @@ float logit_at(Image<const float> logits, float x, float y) {
     return (top[0] + fx * (top[1] - top[0])) * (1 - fy) + (bottom[0] + fx * (bottom[1] - bottom[0])) * fy;
 }
 
-// The box around the elements above zero; empty if there are none.
-template <class T>
-Box positive_box(Image<const T> image) {
-    std::vector<T> column_peaks(image.width, T(0));
-    T* peaks = column_peaks.data();
+// Follows each ray from the middle of the whole fruit's logits to their zero crossing.
+Rim trace_rim(Image<const float> visible, Image<const float> whole, Window window) {
+    int count = 0, sum_x = 0, sum_y = 0;
+    for (int y = 0; y < whole.height; ++y) {
+        for (int x = 0; x < whole.width; ++x) {
+            const int inside = -int(whole.row(y)[x] > 0);
+            count -= inside, sum_x += inside & x, sum_y += inside & y;
+        }
+    }
+    const Point middle = count ? Point{float(sum_x) / count, float(sum_y) / count} : Point{0, 0};
+    Rim rim{{window.origin.x + window.step * middle.x, window.origin.y + window.step * middle.y}, {}, {}};
+    // Each ray starts where the last one ended, which is within a cell or two of its own end.
+    int reach = int(std::sqrt(count / 3.14159f));
+    for (int ray = 0; ray < kRays; ++ray) {
+        const Point d = ray_directions()[ray];
+        const auto at = [&](Image<const float> logits, float r) { return logit_at(logits, middle.x + r * d.x, middle.y + r * d.y); };
+        float inner = at(whole, reach), outer = at(whole, reach + 1);
+        while (reach > 0 && !(inner > 0)) outer = inner, inner = at(whole, --reach);
+        while (outer > 0) inner = outer, outer = at(whole, ++reach + 1);
+        const float radius = inner > 0 && std::isfinite(inner - outer) ? reach + inner / (inner - outer) : 0;
+        rim.radii[ray] = window.step * radius;
+        rim.seen[ray] = at(visible, radius - kSeenDepth) > 0;
+    }
+    return rim;
+}
+
+Box nonzero_box(Image<const uint8_t> image) {
+    std::vector<uint8_t> columns(image.width);
+    uint8_t* in_column = columns.data();
     const int width = image.width;
     Box box{0, 0, 0, 0};
     for (int y = 0; y < image.height; ++y) {
-        const T* row = image.row(y);
-        T any = 0;
-        for (int x = 0; x < width; ++x) peaks[x] = std::max(peaks[x], row[x]);
-        if constexpr (sizeof(T) == 1) {
-            for (int x = 0; x < width; ++x) any |= row[x];
-        } else {
-            int count = 0;
-            for (int x = 0; x < width; ++x) count += row[x] > 0;
-            any = T(count);
-        }
-        if (any == 0) continue;
+        const uint8_t* row = image.row(y);
+        uint8_t any = 0;
+        for (int x = 0; x < width; ++x) in_column[x] |= row[x], any |= row[x];
+        if (!any) continue;
         if (box.y1 == 0) box.y0 = y;
         box.y1 = y + 1;
     }
     if (box.y1 == 0) return box;
-    for (box.x0 = 0; !(peaks[box.x0] > 0);) ++box.x0;
-    for (box.x1 = width; !(peaks[box.x1 - 1] > 0);) --box.x1;
+    for (box.x0 = 0; !in_column[box.x0];) ++box.x0;
+    for (box.x1 = width; !in_column[box.x1 - 1];) --box.x1;
     return box;
 }
 
@@ -63,53 +84,54 @@ std::size_t shared_pixels(const Mask& a, const Mask& b) {
 
 }  // namespace
 
-void trace_outline(Image<const float> logits, Window window, const std::vector<Point>& spokes, Point* outline) {
-    int count = 0, sum_x = 0, sum_y = 0;
-    for (int y = 0; y < logits.height; ++y) {
-        for (int x = 0; x < logits.width; ++x) {
-            const int inside = -int(logits.row(y)[x] > 0);
-            count -= inside, sum_x += inside & x, sum_y += inside & y;
+Spans::Spans(const Point* outline, int width, int height) {
+    const auto clamped = [](float value, int limit) { return int(std::clamp(value, 0.f, float(limit))); };
+    const auto [left, right] = std::minmax_element(outline, outline + kRays, [](Point a, Point b) { return a.x < b.x; });
+    const auto [top, bottom] = std::minmax_element(outline, outline + kRays, [](Point a, Point b) { return a.y < b.y; });
+    box = {clamped(std::ceil(left->x), width), clamped(std::ceil(top->y), height),
+           clamped(std::floor(right->x) + 1, width), clamped(std::floor(bottom->y) + 1, height)};
+    starts.assign(box.height(), box.width()), ends.assign(box.height(), 0);
+    for (int i = 0; i < kRays; ++i) {
+        const Point a = outline[i], b = outline[(i + 1) % kRays];
+        const float slope = a.y == b.y ? 0 : (b.x - a.x) / (b.y - a.y);
+        const int last = clamped(std::floor(std::max(a.y, b.y)) + 1 - box.y0, box.height());
+        for (int row = clamped(std::ceil(std::min(a.y, b.y)) - box.y0, box.height()); row < last; ++row) {
+            const int first_right = clamped(a.x + slope * (row + box.y0 - a.y) + 1 - box.x0, box.width());
+            starts[row] = std::min(starts[row], first_right), ends[row] = std::max(ends[row], first_right);
         }
     }
-    const Point middle = count ? Point{float(sum_x) / count, float(sum_y) / count} : Point{0, 0};
-    // Each spoke starts where the last one ended, which is within a cell or two of its own end.
-    int reach = int(std::sqrt(count / 3.14159f));
-    for (const Point& spoke : spokes) {
-        const auto at = [&](int r) { return logit_at(logits, middle.x + r * spoke.x, middle.y + r * spoke.y); };
-        float inner = at(reach), outer = at(reach + 1);
-        while (reach > 0 && !(inner > 0)) outer = inner, inner = at(--reach);
-        while (outer > 0) inner = outer, outer = at(++reach + 1);
-        const float radius = inner > 0 ? reach + inner / (inner - outer) : 0;
-        *outline++ = {window.origin.x + window.step * (middle.x + radius * spoke.x),
-                      window.origin.y + window.step * (middle.y + radius * spoke.y)};
-    }
+    for (int row = 0; row < box.height(); ++row) ends[row] = std::max(starts[row], ends[row]);
 }
 
-Box paint_visible(Image<const float> logits, Window window, int width, int height, std::vector<uint8_t>& pixels) {
-    const Box cells = positive_box(logits);
-    const auto pixel = [&](float origin, int cell, int cell_count, int limit) {
-        const float position = origin + window.step * std::clamp(float(cell), -0.5f, cell_count - 0.5f);
-        return int(std::clamp(std::ceil(position), 0.f, float(limit)));
-    };
-    const Box loose{pixel(window.origin.x, cells.x0 - 1, logits.width, width),
-                    pixel(window.origin.y, cells.y0 - 1, logits.height, height),
-                    pixel(window.origin.x, cells.x1, logits.width, width),
-                    pixel(window.origin.y, cells.y1, logits.height, height)};
-    if (cells.area() == 0 || loose.area() == 0) return {0, 0, 0, 0};
+Box outline_fruit(Image<const uint8_t> bgr, Image<const float> visible, Image<const float> whole, Window window,
+                  Point* outline, std::vector<uint8_t>& pixels) {
+    Rim rim = trace_rim(visible, whole, window);
+    snap_to_edges(bgr, rim);
+    for (int ray = 0; ray < kRays; ++ray) outline[ray] = rim.at(ray, std::max(rim.radii[ray], 0.f));
 
-    const std::size_t start = pixels.size();
-    pixels.resize(start + loose.area());
-    uint8_t* painted = pixels.data() + start;
-    const Point first{(loose.x0 - window.origin.x) / window.step, (loose.y0 - window.origin.y) / window.step};
-    kernels().paint_mask(logits, first, 1 / window.step, {painted, loose.width(), loose.height(), loose.width()});
-
-    return tighten_last_mask(loose, pixels);
+    // The outline now gives the fruit's own edge, so the logits need only say what hides it. Along a free edge the two
+    // maps fall together, and their difference stays positive.
+    std::vector<float> unhidden(std::size_t(whole.width) * whole.height);
+    for (int y = 0; y < whole.height; ++y)
+        for (int x = 0; x < whole.width; ++x)
+            unhidden[y * whole.width + x] = visible.row(y)[x] + std::max(kFreeEdgeLogit - whole.row(y)[x], 0.f);
+    const Spans spans(outline, bgr.width, bgr.height);
+    const Box box = spans.box;
+    pixels.resize(pixels.size() + box.area());
+    const Image<uint8_t> mask{pixels.data() + pixels.size() - box.area(), box.width(), box.height(), box.width()};
+    const Point first{(box.x0 - window.origin.x) / window.step, (box.y0 - window.origin.y) / window.step};
+    kernels().paint_mask({unhidden.data(), whole.width, whole.height, whole.width}, first, 1 / window.step, mask);
+    for (int y = 0; y < mask.height; ++y) {
+        std::fill(mask.row(y), mask.row(y) + spans.starts[y], 0);
+        std::fill(mask.row(y) + spans.ends[y], mask.row(y) + mask.width, 0);
+    }
+    return tighten_last_mask(box, pixels);
 }
 
 Box tighten_last_mask(Box loose, std::vector<uint8_t>& pixels) {
     const std::size_t start = pixels.size() - loose.area();
     uint8_t* painted = pixels.data() + start;
-    const Box tight = positive_box<uint8_t>({painted, loose.width(), loose.height(), loose.width()});
+    const Box tight = nonzero_box({painted, loose.width(), loose.height(), loose.width()});
     for (int y = 0; y < tight.height(); ++y)
         std::memmove(painted + std::size_t(y) * tight.width(),
                      painted + std::size_t(y + tight.y0) * loose.width() + tight.x0, tight.width());

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/image.hpp"
+#include "core/circles.hpp"
 
 namespace fastfruit {
 
@@ -24,11 +24,18 @@ struct Mask {
     }
 };
 
-// Follows each of the unit `spokes` from the positive region's middle to its zero crossing.
-void trace_outline(Image<const float> logits, Window window, const std::vector<Point>& spokes, Point* outline);
+// Writes a fruit's whole outline of `kRays` points, appends its visible mask to `pixels`, and returns that mask's
+// tight box, which may be empty.
+Box outline_fruit(Image<const uint8_t> bgr, Image<const float> visible, Image<const float> whole, Window window,
+                  Point* outline, std::vector<uint8_t>& pixels);
 
-// Appends the positive region's mask to `pixels` and returns its tight box, which may be empty.
-Box paint_visible(Image<const float> logits, Window window, int width, int height, std::vector<uint8_t>& pixels);
+// The pixels of a picture that lie inside an outline of `kRays` points: in each row of `box`, from `starts` to `ends`.
+struct Spans {
+    Spans(const Point* outline, int width, int height);
+
+    Box box;
+    std::vector<int> starts, ends;  // columns of the box
+};
 
 // Crops the mask at the end of `pixels` from its `loose` box to its tight one.
 Box tighten_last_mask(Box loose, std::vector<uint8_t>& pixels);

@@ -28,9 +28,9 @@ Vector unit(const Vector& v) {
     return {v[0] * scale, v[1] * scale, v[2] * scale};
 }
 
-// A polygon's area, its centroid, and its variances about that.
+// A polygon's area and centroid.
 struct Moments {
-    double area, x, y, xx, xy, yy;
+    double area, x, y;
 };
 
 template <class CornerAt>
@@ -42,11 +42,8 @@ Moments polygon_moments(int corners, CornerAt corner_at) {
         const auto [x1, y1] = previous = corner_at(i);
         const double cross = x0 * y1 - x1 * y0;
         m.area += cross / 2, m.x += cross * (x0 + x1) / 6, m.y += cross * (y0 + y1) / 6;
-        m.xx += cross * (x0 * x0 + x0 * x1 + x1 * x1) / 12, m.yy += cross * (y0 * y0 + y0 * y1 + y1 * y1) / 12;
-        m.xy += cross * (2 * x0 * y0 + x0 * y1 + x1 * y0 + 2 * x1 * y1) / 24;
     }
-    const double x = m.x / m.area, y = m.y / m.area;
-    return {std::abs(m.area), x, y, m.xx / m.area - x * x, m.xy / m.area - x * y, m.yy / m.area - y * y};
+    return {std::abs(m.area), m.x / m.area, m.y / m.area};
 }
 
 Point mean(const Point* points, int count) {
@@ -102,20 +99,16 @@ Cone fit_cone(const Silhouette& fruit) {
             const double scale = 1 / dot(ray, axis);
             return std::array<double, 2>{dot(ray, right) * scale, dot(ray, down) * scale};
         });
-        if (!(m.area > 0)) return {{0, 0, 1}, 0, 0};
+        if (!(m.area > 0)) return {{0, 0, 1}, 0};
         for (int i = 0; i < 3; ++i) axis[i] += m.x * right[i] + m.y * down[i];
         axis = unit(axis);
     }
-    const double mid = (m.xx + m.yy) / 2, gap = std::hypot((m.xx - m.yy) / 2, m.xy);
-    const double aspect = std::sqrt((mid + gap) / std::max(mid - gap, 1e-6 * mid));
-    return {{float(axis[0]), float(axis[1]), float(axis[2])},
-            float(std::sqrt(m.area / M_PI * aspect)),
-            float(std::sqrt(m.area / M_PI / aspect))};
+    return {{float(axis[0]), float(axis[1]), float(axis[2])}, float(std::sqrt(m.area / M_PI))};
 }
 
 template <class T>
 Range measure_range(Image<const T> depth, const Silhouette& fruit, const Cone& cone) {
-    const float tan2 = cone.tan_major * cone.tan_minor, sin_half_angle = std::sqrt(tan2 / (1 + tan2));
+    const float tan2 = cone.tan_half_angle * cone.tan_half_angle, sin_half_angle = std::sqrt(tan2 / (1 + tan2));
     if (!(sin_half_angle > 0)) return {};
     const Point middle = mean(fruit.outline, fruit.points), middle_ray = mean(fruit.rays, fruit.points);
     const Mask& mask = fruit.visible;

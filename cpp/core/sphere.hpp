@@ -12,10 +12,10 @@ struct Silhouette {
     Mask visible;
 };
 
-// The cone of rays that touch the fruit. Its section is an ellipse with the outline's area and moments.
+// The cone of rays that touch the fruit. Its section is the circle with the outline's area.
 struct Cone {
     float axis[3];  // a unit vector
-    float tan_major, tan_minor;
+    float tan_half_angle;
 };
 
 struct Range {

@@ -44,13 +44,12 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
     cones, ranges = measure_spheres(
         depth, outlines, frame.camera.rays(outlines), masks.boxes, masks.starts, masks.pixels
     )
-    axes, tan_major = cones[:, :3], cones[:, 3]
+    axes, tan_half_angles = cones[:, :3], cones[:, 3]
     distances, spreads, probes, valid, agreeing = ranges.T.astype(np.float64)
 
-    # From any side, the longest axis of an oblate fruit's outline is its equator.
     distances_m = distances * frame.depth_unit_m
-    diameters_mm = 2000 * distances_m * tan_major / np.hypot(1, tan_major)
-    diameters_px = 2 * tan_major * frame.camera.fx
+    diameters_mm = 2000 * distances_m * tan_half_angles / np.hypot(1, tan_half_angles)
+    diameters_px = 2 * tan_half_angles * frame.camera.fx
     relative_sds = np.sqrt(
         SHAPE_SD**2
         + SCALE_SD**2

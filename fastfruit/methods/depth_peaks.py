@@ -105,8 +105,9 @@ def _scores(fits: Array, color: Array) -> Array:
     warm = np.maximum(red, green)
     fruit_colored = np.mean(warm - blue > 0.1 * warm + 2, axis=1)
     evidence = (
-        regions.ramp(rim, 0.1, 0.6),
+        regions.ramp(rim, 0.1, 0.62),
         regions.ramp(least_curvature, -0.6, 0.5),
+        regions.ramp(most_curvature, 0.2, 0.6),
         regions.ramp(least_curvature / most_curvature.clip(0.1), -0.7, 0.35),
         regions.ramp(roughness / least_curvature.clip(0.1), 0.36, 0.09),
         regions.ramp(fruit_colored, 0.45, 1.05),

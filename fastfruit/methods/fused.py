@@ -16,9 +16,8 @@ class Fused:
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace = trace or Trace()
-        picture = Pyramid(frame.color)
-        found, crops = self._finder(picture, trace)
-        masks, outlines = outliner.decode(picture, crops)
+        found, crops = self._finder(Pyramid(frame.color), trace)
+        masks, outlines = outliner.decode(frame.color, crops)
         detections = Detections(self.classes, found.class_ids, found.scores, masks, outlines).distinct()
         trace.lap("outline")
         return detections

@@ -49,18 +49,25 @@ class GrayPatch:
         return found
 
     def _looks_like_fruit(self, color: Array, circles: Array) -> Array:
-        """Round, vivid, close to the hue, and more than a speck."""
-        samples = regions.samples_in(color, circles)
+        """More than a speck, and either vivid and close to the hue, or unmistakably round."""
+        samples = (regions.samples_in(color, circles) * (1, _green_gain(color), 1)).clip(0, 255).astype(np.uint8)
         vivid = kernels.gray_cone(samples, self._hue_deg, HALF_ANGLE_DEG, 0.3)[0].mean(axis=1) / 255
         on_hue = kernels.gray_cone(samples, self._hue_deg, 22, 0.08)[0].mean(axis=1) / 255
-        evidence = (
-            regions.ramp(circles[:, 3], -0.1, 0.7),
-            regions.ramp(vivid, 0, 0.27),
-            regions.ramp(on_hue, -0.2, 0.55),
-            regions.ramp(circles[:, 2] / max(color.shape), 0.002, 0.008),
-            regions.ramp(circles[:, 2], 4, 9),
-        )
-        return np.asarray(np.prod(evidence, axis=0))
+        radius_px, rim = circles[:, 2], circles[:, 3]
+        by_color = regions.ramp(rim, -0.1, 0.7) * regions.ramp(vivid, 0, 0.27) * regions.ramp(on_hue, -0.2, 0.55)
+        by_shape = regions.ramp(rim, 0.35, 0.65) * regions.ramp(radius_px, 8, 16)
+        large = regions.ramp(radius_px / max(color.shape), 0.002, 0.008) * regions.ramp(radius_px, 4, 9)
+        return np.asarray(np.maximum(by_color, by_shape) * large)
+
+
+def _green_gain(color: Array) -> float:
+    """Undoes a camera's reddish cast. Bark, soil and sky have their green midway between their red and their blue."""
+    pixels = color[:: 1 + len(color) // 30, :: 1 + color.shape[1] // 40].reshape(-1, 3) + np.float32(8)
+    blue, green, red = pixels[pixels.min(axis=1) > 0.55 * pixels.max(axis=1)].T
+    if len(green) < 20:
+        return 1.0
+    lacks = np.sort(np.sqrt(blue * red) / green)[int(0.85 * len(green))]
+    return float(np.clip(lacks / 1.03, 1, 1.3))
 
 
 def _fruit_cluster(strength: Array) -> Array:

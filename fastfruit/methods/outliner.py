@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfruit._native import decode_outlines
 from fastfruit.arrays import Array
-from fastfruit.detections import OUTLINE_POINTS, Masks
+from fastfruit.detections import Masks
 from fastfruit.inference.layout import CROP_MARGIN, CROP_SIZE
 from fastfruit.inference.network import Network
 from fastfruit.inference.pyramid import Pyramid
@@ -42,9 +42,7 @@ class Outliner:
         return Crops(windows, 1 / (1 + np.exp(-verdicts[:, 0])), logits)
 
 
-def decode(picture: Pyramid, crops: Crops) -> tuple[Masks, Array]:
-    """Full-resolution visible masks, and whole outlines."""
-    outlines, boxes, pixels = decode_outlines(
-        crops.logits, crops.windows, OUTLINE_POINTS, picture.width, picture.height
-    )
+def decode(color: Array, crops: Crops) -> tuple[Masks, Array]:
+    """Full-resolution visible masks, and whole outlines that follow the picture's edges."""
+    outlines, boxes, pixels = decode_outlines(color, crops.logits, crops.windows)
     return Masks.packed(boxes, pixels), outlines

@@ -39,7 +39,7 @@ def fill_holes(mask: Array, largest_share: float = 1.0) -> Array:
 
 def local_peaks(field: Array, floor: float, size: int) -> Array:
     """x, y and value of the strongest maxima above `floor`, as float32, best first."""
-    tops = cv2.max(cv2.dilate(field, np.ones((size, size), np.uint8)), floor)  # type: ignore[call-overload]
+    tops = cv2.dilate(field, np.ones((size, size), np.uint8)).clip(floor)
     rows, columns = np.divmod(np.flatnonzero(field >= tops), field.shape[1])
     peaks = np.column_stack([columns, rows, field[rows, columns]]).astype(np.float32)
     return peaks[np.argsort(-peaks[:, 2], kind="stable")[:MAX_SEEDS]]

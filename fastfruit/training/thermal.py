@@ -39,9 +39,7 @@ def train_thermal(datasets: list[Path], out: Path, report: Callable[[str], None]
     weights = svm.coef_[0] / spread
     model = Svm(1, label, tuple(weights.round(5).tolist()), round(float(svm.intercept_[0] - weights @ mean), 5))
     right = ((model.scores(features) > 0.5) == is_fruit).mean()
-    report(
-        f"{is_fruit.sum()} warm regions on fruit and {(~is_fruit).sum()} elsewhere: {right:.1%} told apart"
-    )
+    report(f"{is_fruit.sum()} warm regions on fruit and {(~is_fruit).sum()} elsewhere: {right:.1%} told apart")
     out.mkdir(parents=True, exist_ok=True)
     (out / SVM_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(model)) + b"\n")
 

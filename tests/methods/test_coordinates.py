@@ -39,7 +39,7 @@ def test_a_known_mask_comes_back_in_place(size, place):
     center, radius = np.round(np.multiply(size, place)).astype(int), min(size) // 18
     picture = Pyramid(cv2.circle(np.zeros((size[1], size[0], 3), np.uint8), center.tolist(), radius, (255,) * 3, -1))
     boxes, _, _ = Detector(find_the_bright_disc)(picture, 0.5)
-    masks, outlines = outliner.decode(picture, outliner.Outliner(outline_what_is_bright)(picture, boxes))
+    masks, outlines = outliner.decode(picture.halved(0)[0], outliner.Outliner(outline_what_is_bright)(picture, boxes))
     tolerance_px = max(0.3, radius / 150)
     np.testing.assert_allclose(boxes.reshape(2, 2).mean(axis=0) - 0.5, center, atol=tolerance_px)
     np.testing.assert_allclose(centroid(masks[0]) + masks.boxes[0, :2], center, atol=tolerance_px)

@@ -54,7 +54,8 @@ void check_kmeans() {
 
 void check_outlines() {
     Digest digest{"outlines"};
-    const std::vector<Point> spokes{{1, 0}, {0.6f, 0.8f}, {-0.6f, 0.8f}, {-1, 0}, {-0.6f, -0.8f}, {0.6f, -0.8f}};
+    std::vector<uint8_t> bgr(3 * 120 * 90);
+    for (auto& value : bgr) value = below(256);
     const std::vector<uint16_t> depth(120 * 90, 1000);
     for (int round = 0; round < 400; ++round) {
         std::vector<float> logits(40 * 40);
@@ -62,11 +63,11 @@ void check_outlines() {
         for (int i = 0; i < 1600; ++i) logits[i] = radius - std::hypot(i % 40 - 20.f, i / 40 - 20.f) + below(5) - 2;
         const Window window{{below(200) - 80.f, below(160) - 60.f}, 0.1f + below(40) / 10.f};
         std::vector<uint8_t> pixels;
-        const Box box = paint_visible({logits.data(), 40, 40, 40}, window, 120, 90, pixels);
-        Point outline[6], rays[6];
-        trace_outline({logits.data(), 40, 40, 40}, window, spokes, outline);
-        for (int i = 0; i < 6; ++i) rays[i] = {(outline[i].x - 60) / 300, (outline[i].y - 45) / 300};
-        const Silhouette fruit{outline, rays, 6, {box, pixels.data()}};
+        Point outline[kRays], rays[kRays];
+        const Image<const float> plane{logits.data(), 40, 40, 40};
+        const Box box = outline_fruit({bgr.data(), 120, 90, 360}, plane, plane, window, outline, pixels);
+        for (int i = 0; i < kRays; ++i) rays[i] = {(outline[i].x - 60) / 300, (outline[i].y - 45) / 300};
+        const Silhouette fruit{outline, rays, kRays, {box, pixels.data()}};
         const Range range = measure_range<uint16_t>({depth.data(), 120, 90, 120}, fruit, fit_cone(fruit));
         digest.add(pixels);
         digest.add(std::vector<int>{box.x0, box.y0, int(range.distance), int(range.probes)});

@@ -1,12 +1,12 @@
 import numpy as np
 
 
-def paint_mask(logits, window, width, height):
-    """The picture-sized mask of a crop's bilinear logits."""
+def visible_mask(visible, whole, window, outline, width, height):
+    """The picture's pixels that lie inside a convex outline, and that a crop's bilinear logits do not hide."""
     x0, y0, step = window
-    cells = np.arange(len(logits))
-    x, y = (np.arange(width) - x0) / step, (np.arange(height) - y0) / step
-    rows = np.array([np.interp(x, cells, row) for row in logits])
-    values = np.array([np.interp(y, cells, column) for column in rows.T]).T
-    in_crop = ((x >= -0.5) & (x < len(logits) - 0.5)) & ((y >= -0.5) & (y < len(logits) - 0.5))[:, None]
-    return (values > 0) & in_crop
+    cells = np.arange(len(whole))
+    rows = [np.interp((np.arange(width) - x0) / step, cells, row) for row in visible + (1.5 - whole).clip(0)]
+    unhidden = np.array([np.interp((np.arange(height) - y0) / step, cells, column) for column in np.transpose(rows)]).T
+    y, x = np.mgrid[:height, :width][..., None]
+    (ax, ay), (bx, by) = outline.T, np.roll(outline, -1, axis=0).T
+    return (unhidden > 0) & ((bx - ax) * (y - ay) > (by - ay) * (x - ax)).all(axis=2)

@@ -1,0 +1,22 @@
+// The sub-pixel edge search that finishes an outline. The network sees a fruit 26 cells wide; this sees every pixel.
+#pragma once
+
+#include "core/circles.hpp"
+
+namespace fastfruit {
+
+// An outline as its distance along each of `ray_directions` from a middle.
+struct Rim {
+    Point middle;
+    std::array<float, kRays> radii;
+    std::array<bool, kRays> seen;  // false where the fruit's edge is hidden
+
+    Point at(int ray, float radius) const {
+        return {middle.x + radius * ray_directions()[ray].x, middle.y + radius * ray_directions()[ray].y};
+    }
+};
+
+// Moves each seen radius to the strongest edge near it.
+void snap_to_edges(Image<const uint8_t> bgr, Rim& rim);
+
+}  // namespace fastfruit
