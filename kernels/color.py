@@ -17,7 +17,7 @@ def gray_cone(bgr: Array, hue_deg: float, half_angle_deg: float, floor: float) -
     The second picture marks hues near the cone, and greys such as glare and deep shade.
     """
     require_bgr(bgr)
-    return cone_strength(bgr, *map(math.radians, (hue_deg, half_angle_deg, ALLIED_DEG)), floor)
+    return cone_strength(bgr, math.radians(hue_deg), math.radians(half_angle_deg), math.radians(ALLIED_DEG), floor)
 
 
 def mean_colors(bgr: Array, labels: Array) -> Array:

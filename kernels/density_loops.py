@@ -6,6 +6,7 @@ from fastfruit.arrays import Array
 from fastfruit.kernels.compiled import compiled
 
 _F = np.float32
+_MOST = 2**63 - 1
 
 
 @compiled
@@ -52,9 +53,9 @@ def nearest_denser(coordinates: Array, order: Array) -> tuple[Array, Array]:
     distance[order[0]] = np.sqrt(distances2.max())
     for rank in range(1, count):
         _distances2(ranked, rank, rank, distances2)
-        least = np.iinfo(np.int64).max
+        least = _MOST
         for other in range(rank):
-            least = min(least, np.int64(bits[other]) << 32 | other)
+            least = min(least, int(bits[other]) * 2**32 + other)
         nearest = least & 0xFFFFFFFF
         distance[order[rank]], parent[order[rank]] = np.sqrt(distances2[nearest]), order[nearest]
     return distance, parent

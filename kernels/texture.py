@@ -25,7 +25,7 @@ def glcm(gray: Array, mask: Array | None = None, distance: int = 2, levels: int 
     distance, levels = operator.index(distance), operator.index(levels)
     if distance < 1 or not 2 <= levels <= 256:
         raise ValueError("distance must be positive, and levels between 2 and 256")
-    inside = np.ones(gray.shape, np.uint8) if mask is None else np.ascontiguousarray(mask).view(np.uint8)
+    inside = np.ones((1, gray.shape[1]), np.uint8) if mask is None else np.ascontiguousarray(mask).view(np.uint8)
     distance = min(distance, 2 * max(gray.shape) + 1)
     counts = texture_loops.count_pairs(
         np.ascontiguousarray(gray), inside, distance, round(distance / math.sqrt(2)), levels

@@ -6,19 +6,24 @@ from fastfruit.arrays import Array
 from fastfruit.kernels.compiled import compiled
 
 _U = np.uint32  # unsigned indices spare Numba its test for negative ones
+_QUARTER = 2001  # pixels; four of them fit the cache beside the table
 
 
 @compiled
 def count_pairs(gray: Array, inside: Array, straight: int, diagonal: int, levels: int) -> Array:
-    """4×levels×levels counts. Pixels outside the mask or the picture get one more level, which is then dropped."""
+    """4×levels×levels counts. `inside` may be one row for all. Pixels outside the mask or the picture get one more
+    level, which is then dropped.
+    """
     height, width = gray.shape
     straight_x, straight_y, diagonal = min(straight, width), min(straight, height), min(diagonal, width, height)
     stride, bins = width + max(straight_x, diagonal), levels + 1
-    level = np.full((height + max(straight_y, diagonal) + 1) * stride, levels, np.uint16)
+    level = np.empty((height + max(straight_y, diagonal) + 1) * stride, np.uint16)
+    level[height * stride :] = levels
     for y in range(height):
-        row, grays, flags = level[y * stride :], gray[y], inside[y]
+        row, grays, flags = level[y * stride :], gray[y], inside[y % len(inside)]
         for x in range(width):
-            row[x] = np.uint16(grays[x] * levels >> 8) if flags[x] else np.uint16(levels)
+            row[x] = np.uint16(grays[x] * np.uint16(levels)) >> np.uint16(8) if flags[x] else np.uint16(levels)
+        row[width:stride] = levels
 
     steps = (straight_x, straight_y * stride, diagonal * (stride + 1), diagonal * (stride - 1))
     counts = np.zeros((4, bins, bins), np.int64)
@@ -42,19 +47,23 @@ def count_pairs(gray: Array, inside: Array, straight: int, diagonal: int, levels
 
 @compiled
 def _count_triples(own: Array, first: Array, second: Array, bins: int) -> Array:
-    index = np.empty(len(own), np.uint16)
-    for i in range(len(own)):
-        index[i] = (own[i] * np.uint16(bins) + first[i]) * np.uint16(bins) + second[i]
-    # Smooth pictures repeat a bin, so distant quarters are counted in turn: no write then waits for the last.
-    table, quarter = np.zeros(bins**3, np.uint32), len(own) // 4
-    a, b, c, d = index[:quarter], index[quarter:], index[2 * quarter :], index[3 * quarter :]
-    for i in range(quarter):
-        table[a[i]] += _U(1)
-        table[b[i]] += _U(1)
-        table[c[i]] += _U(1)
-        table[d[i]] += _U(1)
-    for last in index[4 * quarter :]:
-        table[last] += _U(1)
+    table, index = np.zeros(bins**3, np.uint32), np.empty(4 * _QUARTER, np.uint16)
+    a, b, c, d = index[:_QUARTER], index[_QUARTER:], index[2 * _QUARTER :], index[3 * _QUARTER :]
+    for start in range(0, len(own), len(index)):
+        count = min(len(index), len(own) - start)
+        owns, firsts, seconds = own[start:], first[start:], second[start:]
+        for i in range(count):
+            index[i] = (owns[i] * np.uint16(bins) + firsts[i]) * np.uint16(bins) + seconds[i]
+        if count < len(index):
+            for last in index[:count]:
+                table[last] += _U(1)
+            break
+        # Smooth pictures repeat a bin, so distant quarters are counted in turn: no write then waits for the last.
+        for i in range(_QUARTER):
+            table[a[i]] += _U(1)
+            table[b[i]] += _U(1)
+            table[c[i]] += _U(1)
+            table[d[i]] += _U(1)
     return table.reshape(bins, bins, bins)
 
 

@@ -1,6 +1,6 @@
 // Masks, outlines and spheres.
 #include "bindings/arrays.hpp"
-#include "core/outline.hpp"
+#include "core/crops.hpp"
 #include "core/sphere.hpp"
 
 namespace fastfruit::bindings {
@@ -21,16 +21,32 @@ std::vector<Mask> borrow_masks(const Dense<int32_t>& boxes, const Dense<int64_t>
     return masks;
 }
 
+const Window* checked_windows(const Dense<float>& windows, py::ssize_t count) {
+    const Window* all = rows<Window>(windows, count, "windows");
+    const auto finite = [](Window w) { return w.step > 0 && w.step + std::abs(w.origin.x) + std::abs(w.origin.y) < 1e12f; };
+    require(std::all_of(all, all + windows.shape(0), finite), "a window is not finite");
+    return all;
+}
+
+Dense<uint8_t> take_crops(py::array_t<uint8_t, 0> bgr, const Dense<float>& windows, int size) {
+    const auto picture = borrow(bgr, 3, "bgr");
+    const Window* window = checked_windows(windows, any);
+    require(picture.width > 0 && picture.height > 0 && size > 0, "the picture and the crops must not be empty");
+    const py::ssize_t count = windows.shape(0);
+    Dense<uint8_t> crops(Shape{count, size, size, 4});
+    py::gil_scoped_release release;
+    for (py::ssize_t i = 0; i < count; ++i)
+        take_crop(picture, window[i], size, reinterpret_cast<uint32_t*>(crops.mutable_data()) + i * size * size);
+    return crops;
+}
+
 py::tuple decode_outlines(py::array_t<uint8_t, 0> bgr, const Dense<float>& logits, const Dense<float>& windows) {
     const auto picture = borrow(bgr, 3, "bgr");
     require_shape(logits, {any, 2, any, any}, "logits");
     const py::ssize_t count = logits.shape(0);
     const int height = int(logits.shape(2)), width = int(logits.shape(3));
-    const Window* window = rows<Window>(windows, count, "windows");
+    const Window* window = checked_windows(windows, count);
     require(height >= 2 && width >= 2, "logits must be at least 2×2");
-    for (py::ssize_t i = 0; i < count; ++i)
-        require(window[i].step > 0 && window[i].step + std::abs(window[i].origin.x) + std::abs(window[i].origin.y) < 1e12f,
-                "a window is not finite");
     const auto plane = [&](py::ssize_t index) {
         return Image<const float>{logits.data() + index * height * width, width, height, width};
     };
@@ -81,6 +97,7 @@ py::tuple measure_spheres(py::array_t<T, 0> depth, const Dense<float>& outlines,
 }  // namespace
 
 void add_fruit(py::module_& module) {
+    module.def("take_crops", take_crops);
     module.def("decode_outlines", decode_outlines);
     module.def("mask_areas", mask_areas);
     module.def("distinct_masks", distinct_masks);

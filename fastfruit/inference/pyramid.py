@@ -5,9 +5,11 @@ import math
 import cv2
 import numpy as np
 
+from fastfruit._native import take_crops
 from fastfruit.arrays import Array
 
 _LONGEST_STEP = 1.6  # bilinear sampling at longer steps skips pixels
+_HALF_PIXEL = np.array([0.5, 0.5, 0], np.float32)
 
 
 class Pyramid:
@@ -31,6 +33,16 @@ class Pyramid:
             )
         index = min(wanted, len(self._levels) - 1)
         return self._levels[index], 1 << index
+
+    def crops(self, windows: Array, size: int) -> Array:
+        """N×size×size×4 BGRA, black outside the picture. A window is its first pixel's x and y, and its step."""
+        halvings = np.ceil(np.log2(windows[:, 2] / _LONGEST_STEP)).clip(0).astype(int)
+        crops = np.empty((len(windows), size, size, 4), np.uint8)
+        for count in set(halvings.tolist()):
+            level, shrink = self.halved(count)
+            rows = halvings == count
+            crops[rows] = take_crops(level, (windows[rows] + _HALF_PIXEL) / shrink - _HALF_PIXEL, size)
+        return crops
 
     def warp(self, picture_from_view: Array, size: tuple[int, int]) -> Array:
         """A view through a 2×3 map between pixel centres; zero outside the picture."""

@@ -40,7 +40,7 @@ class DepthPeaks:
         color, shrink = regions.shrink_to(frame.color, WORKING_SIDE_PX)
         lens = frame.camera.fx / shrink, frame.camera.cx / shrink, frame.camera.cy / shrink
         depth_m = _working_range_m(frame.depth, frame.depth_unit_m, shrink, lens)
-        centers = _vortex_centers(depth_m, trace)
+        centers = _vortex_centers(depth_m, color, trace)
         trace.lap("vorticity")
         clusters = _color_clusters(color, trace)
         trace.lap("cluster")
@@ -70,13 +70,24 @@ def _range_per_step_m(shape: tuple[int, int], lens: tuple[float, float, float], 
     return np.asarray(unit_m * np.sqrt(1 + ((columns - cx) ** 2 + (rows - cy) ** 2) / focal**2), np.float32)
 
 
-def _vortex_centers(depth_m: Array, trace: Trace) -> Array:
+def _vortex_centers(depth_m: Array, color: Array, trace: Trace) -> Array:
     # Summed over a square, the curl is the gradient's flow out through its sides: about 3.5 sides for a bump.
     vortex = cv2.blur(kernels.vorticity(depth_m), (VORTEX_PX, VORTEX_PX)) * np.float32(VORTEX_PX / 3.5)
     trace.show("gradient-field", lambda: stages.gradient_field(depth_m))
     trace.show("vorticity", lambda: stages.heat_map(vortex))
     peaks = regions.local_peaks(vortex, MIN_VORTEX, VORTEX_PX)
-    return peaks[depth_m[peaks[:, 1].astype(int), peaks[:, 0].astype(int)] > 0][:MAX_CENTERS]
+    on_surface: Array = depth_m[peaks[:, 1].astype(int), peaks[:, 0].astype(int)] > 0
+    centers = peaks[on_surface][:MAX_CENTERS]
+    centers[:, 2] = VORTEX_PX / 2
+    promising: Array = _fruit_colored(color, centers) > 0.4  # spares the rays, which are most of the work
+    return centers[promising]
+
+
+def _fruit_colored(color: Array, circles: Array) -> Array:
+    """The share of each circle where R − B or G − B is clearly positive."""
+    blue, green, red = np.moveaxis(regions.samples_in(color, circles).astype(np.float32), 2, 0)
+    warm = np.maximum(red, green)
+    return np.asarray(np.mean(warm - blue > 0.1 * warm + 2, axis=1))
 
 
 def _color_clusters(color: Array, trace: Trace) -> Array:
@@ -101,15 +112,12 @@ def _color_clusters(color: Array, trace: Trace) -> Array:
 def _scores(fits: Array, color: Array) -> Array:
     """Most vortices are leaves. A fruit has a round rim, curves every way, is smooth, and is not grey or blue."""
     rim, _, least_curvature, most_curvature, roughness = fits[:, 3:].T
-    blue, green, red = np.moveaxis(regions.samples_in(color, fits).astype(np.float32), 2, 0)
-    warm = np.maximum(red, green)
-    fruit_colored = np.mean(warm - blue > 0.1 * warm + 2, axis=1)
     evidence = (
         regions.ramp(rim, 0.1, 0.62),
         regions.ramp(least_curvature, -0.6, 0.5),
         regions.ramp(most_curvature, 0.2, 0.6),
         regions.ramp(least_curvature / most_curvature.clip(0.1), -0.7, 0.35),
         regions.ramp(roughness / least_curvature.clip(0.1), 0.36, 0.09),
-        regions.ramp(fruit_colored, 0.45, 1.05),
+        regions.ramp(_fruit_colored(color, fits), 0.45, 1.05),
     )
     return np.asarray(np.prod(evidence, axis=0))

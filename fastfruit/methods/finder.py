@@ -10,7 +10,7 @@ from fastfruit.methods.detector import Candidates, Detector
 from fastfruit.methods.outliner import Crops, Outliner
 from fastfruit.trace import Trace
 
-CANDIDATE_SHARE = 0.6  # of min_score: weaker candidates are rarely confirmed, and each costs a crop
+DETECTOR_WEIGHT = 0.75  # it sees more of the surroundings, and judges better
 
 
 class Finder:
@@ -23,11 +23,12 @@ class Finder:
         self._outliner = Outliner(model.network("outliner", threads=config.threads, int8=int8))
 
     def __call__(self, picture: Pyramid, trace: Trace) -> tuple[Candidates, Crops]:
-        """A fruit's score is the geometric mean of the two networks' scores."""
-        boxes, scores, class_ids = self._detector(picture, CANDIDATE_SHARE * self._min_score)
+        """A fruit's score is a weighted geometric mean of the two networks' scores."""
+        # A weaker candidate could not pass even with the outliner's full marks.
+        boxes, scores, class_ids = self._detector(picture, self._min_score ** (1 / DETECTOR_WEIGHT))
         trace.lap("detect")
         crops = self._outliner(picture, boxes)
-        scores = np.sqrt(scores * crops.scores)
+        scores = scores**DETECTOR_WEIGHT * crops.scores ** (1 - DETECTOR_WEIGHT)
         kept = np.flatnonzero(scores >= self._min_score)
         trace.show("candidates", lambda: stages.candidates(picture.halved(0)[0], boxes, scores, kept))
         trace.lap("confirm")

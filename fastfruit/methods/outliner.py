@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from fastfruit._native import decode_outlines
@@ -33,10 +32,7 @@ class Outliner:
         windows = np.hstack([origins, steps], dtype=np.float32)
         if not count:
             return Crops(windows, np.zeros(0, np.float32), np.zeros((0, 2, CROP_SIZE, CROP_SIZE), np.float32))
-        crops = np.zeros((count + -count % BATCH_STEP, CROP_SIZE, CROP_SIZE, 3), np.uint8)
-        for crop, (x, y, step) in zip(crops, windows.tolist(), strict=False):
-            crop[:] = picture.warp(np.array([[step, 0, x], [0, step, y]]), (CROP_SIZE, CROP_SIZE))
-        bgra = cv2.cvtColor(crops.reshape(-1, CROP_SIZE, 3), cv2.COLOR_BGR2BGRA).reshape(*crops.shape[:3], 4)
+        bgra = picture.crops(windows[np.arange(count + -count % BATCH_STEP).clip(max=count - 1)], CROP_SIZE)
         batches = [self._network(bgra[start : start + BATCH]) for start in range(0, count, BATCH)]
         verdicts, logits = (np.concatenate(parts)[:count] for parts in zip(*batches, strict=True))
         return Crops(windows, 1 / (1 + np.exp(-verdicts[:, 0])), logits)

@@ -15,7 +15,7 @@ CLASSES = ("apple",)
 MAX_SEEDS = 2000
 WIDTH_SD = 0.17  # a circle through a colour's or a depth's edge is a rough measure
 _SEEDS = np.arange(20) + 0.5
-_SUNFLOWER = 0.75 * np.sqrt(_SEEDS / 20)[:, None] * np.column_stack([np.cos(2.4 * _SEEDS), np.sin(2.4 * _SEEDS)])
+_SUNFLOWER = 0.75 * np.sqrt(_SEEDS / 20) * np.stack([np.cos(2.4 * _SEEDS), np.sin(2.4 * _SEEDS)])
 
 
 def shrink_to(color: Array, longest_px: int) -> tuple[Array, int]:
@@ -55,8 +55,9 @@ def split_into_circles(mask: Array, smallest_px: float) -> Array:
 
 def samples_in(image: Array, circles: Array) -> Array:
     """N×20 pixels, spread evenly over the inner three quarters of each circle."""
-    columns, rows = np.moveaxis(circles[:, None, :2] + circles[:, None, 2:3] * _SUNFLOWER + 0.5, 2, 0).astype(np.intp)
-    return np.asarray(image[rows.clip(0, len(image) - 1), columns.clip(0, image.shape[1] - 1)])
+    columns, rows = ((circles[:, [axis]] + 0.5 + circles[:, [2]] * _SUNFLOWER[axis]).astype(np.intp) for axis in (0, 1))
+    indices = rows.clip(0, len(image) - 1) * image.shape[1] + columns.clip(0, image.shape[1] - 1)
+    return image.reshape(-1, *image.shape[2:]).take(indices, axis=0)
 
 
 def ramp(values: Array, none_at: float, full_at: float) -> Array:

@@ -15,6 +15,7 @@ from fastfruit.trace import Trace
 
 CLUSTERS = 2
 MARGIN = 0.08  # of the box, on each side
+WIDTH_SD = 0.07  # a colour cluster's edge follows a blush or a shadow too
 OPENING = 0.06  # of the box: the paper's fixed three erosions would erase small fruit
 
 
@@ -35,7 +36,7 @@ class RoughEdge:
             if width:
                 outlines[row] = _outline(masks[-1]) + corners[-1]
         detections = Detections(
-            self.classes, found.class_ids, found.scores, Masks.from_arrays(corners, masks), outlines
+            self.classes, found.class_ids, found.scores, Masks.from_arrays(corners, masks), outlines, width_sd=WIDTH_SD
         )
         trace.show("rough-sets", lambda: stages.rough_sets(frame.color, masks, corners))
         trace.lap("outline")

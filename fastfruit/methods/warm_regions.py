@@ -83,7 +83,7 @@ def _heat_and_detail(frame: Frame) -> tuple[Array, Array, int]:
         celsius, shrink = shrink_to(frame.temperatures_c.astype(np.float32, copy=False), WORKING_SIDE_PX)
         halves, counts = np.unique(np.rint(2 * celsius[::6, ::6]), return_counts=True)
         leaves_c = float(halves[counts.argmax()]) / 2  # leaves stay near the air's temperature, and so are the mode
-        detail = np.clip((celsius - leaves_c) * LEVELS_PER_C + LEAF_LEVEL, 0, 255).astype(np.uint8)
+        detail: Array = np.clip((celsius - leaves_c) * LEVELS_PER_C + LEAF_LEVEL, 0, 255).astype(np.uint8)
         return detail.clip(LEAF_LEVEL, LEAF_LEVEL + HOTTEST_FRUIT_C * LEVELS_PER_C), detail, shrink
     color, shrink = shrink_to(frame.color, WORKING_SIDE_PX)
     name = palettes.recognize(color)

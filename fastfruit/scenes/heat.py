@@ -34,7 +34,7 @@ def temperatures_c(view: View, rng: Generator, air_c: float = 22) -> Array:
     warmth_c = view.warmth_c * own * (0.85 + 0.25 * lit)
     soil = view.on_soil * (rng.uniform(-2, 3) + 1.8 * noise(60) + 0.8 * noise(9) + 0.8 * noise(3))
     exact_c = air_c + np.where(view.depth_m > 0, warmth_c + soil + 0.2 * noise(25), SKY_C)
-    sensed_c = cv2.resize(exact_c.astype(np.float32), SENSOR, interpolation=cv2.INTER_AREA)
+    sensed_c: Array = cv2.resize(exact_c.astype(np.float32), SENSOR, interpolation=cv2.INTER_AREA)
     sensed_c += SENSOR_NOISE_C * rng.standard_normal(sensed_c.shape, np.float32)
     return cv2.resize(sensed_c, view.ids.shape[::-1], interpolation=cv2.INTER_CUBIC)
 

@@ -44,3 +44,11 @@ def test_a_known_mask_comes_back_in_place(size, place):
     np.testing.assert_allclose(boxes.reshape(2, 2).mean(axis=0) - 0.5, center, atol=tolerance_px)
     np.testing.assert_allclose(centroid(masks[0]) + masks.boxes[0, :2], center, atol=tolerance_px)
     np.testing.assert_allclose((outlines[0].min(axis=0) + outlines[0].max(axis=0)) / 2, center, atol=2 * tolerance_px)
+
+
+@pytest.mark.parametrize("window", [(-7.3, -2.6, 0.4), (60.2, 31.9, 1.5), (-20.5, 10, 5.3), (500, 0, 1)])
+def test_crops_match_opencvs_warp(window):
+    picture = Pyramid(cv2.resize(np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8), (101, 75)))
+    x, y, step = window
+    expected = picture.warp(np.array([[step, 0, x], [0, step, y]]), (40, 40))
+    np.testing.assert_allclose(picture.crops(np.array([window], np.float32), 40)[0, ..., :3], expected, atol=5)
