@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 import torch
 from onnxruntime import quantization
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import default_collate
@@ -23,7 +23,7 @@ from fastfruit.training.augment import augment
 from fastfruit.training.composer import Composer
 from fastfruit.training.networks import Detector, Networks, Outliner
 
-CALIBRATION_BATCHES = 24
+SETTLING_BATCHES, SETTLING_BATCH_SIZE = 48, 12
 
 
 class _FromBgra(nn.Module):
@@ -49,29 +49,40 @@ class _Calibration:
 
 
 def export(networks: Networks, classes: tuple[str, ...], composer: Composer, folder: Path) -> None:
-    networks.eval()
-    pictures, crops = _calibration_inputs(networks, composer)
+    pictures, crops = _settle(networks, composer)
     _write_graphs(networks.detector, pictures, ["logits", "boxes"], folder, "detector")
     _write_graphs(networks.outliner, crops, ["logits", "masks"], folder, "outliner")
     halves = {name: value.half() if value.ndim > 1 else value for name, value in networks.state_dict().items()}
-    save_file(halves, folder / WEIGHTS_FILE)
+    (folder / WEIGHTS_FILE).write_bytes(save(halves))
     (folder / INFO_FILE).write_bytes(msgspec.json.encode(ModelInfo(1, classes)) + b"\n")
 
 
 @torch.no_grad()
-def _calibration_inputs(networks: Networks, composer: Composer) -> tuple[list[Array], list[Array]]:
+def _settle(networks: Networks, composer: Composer) -> tuple[list[Array], list[Array]]:
+    """Averages the batch norms over many pictures, since training leaves them at its last few.
+
+    Returns some of both networks' inputs, to calibrate INT8 on.
+    """
+
     def to_bgra(images: Tensor) -> Array:
         return np.ascontiguousarray(functional.pad(images.permute(0, 2, 3, 1), (0, 1)).byte().numpy())
 
+    for module in networks.train().modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.reset_running_stats()
+            module.momentum = None
     torch.manual_seed(0)
     pictures, crops = [], []
-    for _ in range(CALIBRATION_BATCHES):
-        batch = default_collate([composer.sample() for _ in range(2)])
+    for _ in range(SETTLING_BATCHES):
+        batch = default_collate([composer.sample() for _ in range(SETTLING_BATCH_SIZE)])
         images = augment(batch["image"])
         logits, raw_boxes = networks.detector(images)
         boxes, _ = losses.crop_boxes(losses.decode(logits, raw_boxes, batch), batch)
-        pictures.append(to_bgra(images))
-        crops.append(to_bgra(losses.take_crops(images, boxes)))
+        cropped = losses.take_crops(images, boxes)
+        networks.outliner(cropped)
+        pictures.append(to_bgra(images[:1]))
+        crops.append(to_bgra(cropped[:16]))
+    networks.eval()
     return pictures, crops
 
 
