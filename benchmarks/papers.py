@@ -14,7 +14,6 @@ import cv2
 import numpy as np
 from paper_scenes import LIGHTS, green_apples, red_close_ups
 
-import fastfruit
 from fastfruit import Pipeline, kernels
 from fastfruit.evaluation.matching import match
 from fastfruit.evaluation.outlines import edge_confusion
@@ -96,9 +95,9 @@ def rough_edge(folder: Path) -> None:
     pipelines = {method: Pipeline(method=method) for method in ("rough-edge", "fused")}
     edges, area_errors = defaultdict(lambda: np.zeros(4)), defaultdict(list)
     for picture in labelled.pictures:
-        (frame,) = fastfruit.open(folder / picture.file_name)
+        frame = labelled.read(picture)
         labels = labelled.annotations[picture.id]
-        masks = [np.ascontiguousarray(label.mask(picture.width, picture.height)) for label in labels]
+        masks = [label.mask(picture.width, picture.height) for label in labels]
         true_edge, in_boxes = (
             np.any([kernels.rough_edge(mask) for mask in masks], axis=0),
             np.zeros(masks[0].shape, bool),

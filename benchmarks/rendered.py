@@ -16,7 +16,12 @@ from fastfruit.scenes import orchard
 
 CAMERA = Camera(1280, 720, 910, 910, 631, 366, (-0.1, 0.04, 0.001, -0.0012, -0.005))
 SEEDS = range(8000, 8040)
-BANDS = {"0–10% hidden": (0.9, 1.01), "10–30% hidden": (0.7, 0.9), "30–50% hidden": (0.5, 0.7), "0–50% hidden": (0.5, 1.01)}
+BANDS = {
+    "0–10% hidden": (0.9, 1.01),
+    "10–30% hidden": (0.7, 0.9),
+    "30–50% hidden": (0.5, 0.7),
+    "0–50% hidden": (0.5, 1.01),
+}
 GOAL_CENTER_MM, GOAL_DIAMETER_MM = 8, 3
 
 
@@ -34,7 +39,9 @@ def main() -> int:
     figures = {}
     for name, group in groups.items():
         sized = [error for error in group if error.center_mm is not None]
-        center_mm, diameter_mm, sd_mm = np.array([(e.center_mm, e.diameter_mm, e.fruit.diameter_sd_mm) for e in sized]).T
+        center_mm, diameter_mm, sd_mm = np.array(
+            [(e.center_mm, e.diameter_mm, e.fruit.diameter_sd_mm) for e in sized]
+        ).T
         figures[name] = p95_mm, mae_mm = np.percentile(center_mm, 95), np.abs(diameter_mm).mean()
         counts = f"{len(group):5} {sum(error.fruit is not None for error in group):5} {len(sized):5}"
         coverage = np.mean(np.abs(diameter_mm) <= INTERVAL_90 * sd_mm)

@@ -45,6 +45,17 @@ def measure_spheres(
     pixels: _Bytes,
     /,
 ) -> tuple[_Floats, _Floats]: ...
+def complete_outlines(
+    depth: NDArray[np.uint16] | _Floats,
+    lens: _Lens,
+    outlines: _Floats,
+    cones: _Floats,
+    ranges: _Floats,
+    boxes: _Ints,
+    starts: _Starts,
+    pixels: _Bytes,
+    /,
+) -> _Floats: ...
 def rasterize(points: _Floats, faces: _Ints, width: int, height: int, /) -> tuple[_Ints, _Floats]: ...
 def shade(
     face_at: _Ints,

@@ -33,7 +33,7 @@ def read_color(path: Path, *, upright: bool = True) -> Array:
         if upright:
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode in _DEEP_MODES:
-            image = Image.fromarray(_to_eight_bits(np.nan_to_num(np.asarray(image, np.float32))))
+            image = Image.fromarray(_to_eight_bits(np.asarray(image, np.float32)))
         rgb = image if image.mode == "RGB" else image.convert("RGB")
         return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
 
@@ -54,7 +54,9 @@ def read_depth(path: Path) -> Array:
 
 def _to_eight_bits(values: Array) -> Array:
     """A sensor's raw counts use a sliver of the 16-bit scale, and are stretched; a photo's are not."""
-    low, high = float(values.min()), float(values.max())
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
+    values = np.nan_to_num(values, nan=low, posinf=high, neginf=low)
     offset, span = (0, 65535) if high - low > 65535 / 4 else (low, max(high - low, 1e-6))
     return cv2.convertScaleAbs(values, alpha=255 / span, beta=-255 * offset / span)
 

@@ -1,7 +1,7 @@
 """Reads a set's COCO labels, for scoring and for training."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,6 +12,9 @@ from faster_coco_eval.core import mask as coco_mask
 from fastfruit.arrays import Array
 from fastfruit.documents import read_document
 from fastfruit.errors import InputError
+from fastfruit.frame import Frame
+from fastfruit.geometry.camera import Camera
+from fastfruit.sources.pictures import PictureFolder
 
 Completeness = Literal["complete", "foreground", "partial"]
 _Positive = Annotated[int, msgspec.Meta(gt=0)]
@@ -31,8 +34,7 @@ class Annotation(msgspec.Struct):
     segmentation: _RunLengths | list[list[float]] | None = None
     mask_score: float | None = None  # set only on model-labelled masks
     diameter_mm: float | None = None
-    occluded: bool | None = None
-    fruit_id: str | int | None = None
+    occluded: bool | int | None = None
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -41,6 +43,12 @@ class Annotation(msgspec.Struct):
 
     def mask(self, width: int, height: int) -> Array | None:
         """Picture-sized uint8, or None where the label has no outline."""
+        try:
+            return self._decoded(width, height)
+        except (ValueError, RuntimeError, TypeError):
+            raise InputError(f"a mask of image {self.image_id} is malformed; export the labels again") from None
+
+    def _decoded(self, width: int, height: int) -> Array | None:
         shape = self.segmentation
         if isinstance(shape, _RunLengths):
             runs = {"size": list(shape.size), "counts": shape.counts}
@@ -49,7 +57,7 @@ class Annotation(msgspec.Struct):
             encoded = coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))
         else:
             return None
-        mask = np.asarray(coco_mask.decode(encoded))
+        mask = np.ascontiguousarray(coco_mask.decode(encoded))
         return mask if mask.any() else None
 
 
@@ -74,7 +82,7 @@ class _Coco(msgspec.Struct):
     images: list[Picture]
     categories: list[_Category]
     annotations: list[Annotation]
-    info: _Info = msgspec.field(default_factory=_Info)
+    info: _Info | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,7 @@ class LabelledSet:
     names: dict[int, str]  # by category id
     pictures: list[Picture]
     annotations: dict[int | str, list[Annotation]]  # by picture id
+    _folders: dict[tuple[Path, Camera | None], PictureFolder] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path) -> "LabelledSet":
@@ -106,7 +115,7 @@ class LabelledSet:
             if isinstance(label.segmentation, _RunLengths) and label.segmentation.size != sizes[label.image_id]:
                 raise InputError(f"{file}: a mask of image {label.image_id} is for another picture size")
             annotations[label.image_id].append(label)
-        return cls(file.parent, coco.info.labels, names, coco.images, annotations)
+        return cls(file.parent, (coco.info or _Info()).labels, names, coco.images, annotations)
 
     def classes(self) -> tuple[str, ...]:
         """The names that have labels, in the file's order."""
@@ -115,9 +124,17 @@ class LabelledSet:
             raise InputError(f"{self.folder} has no labelled fruit; name a set with fruit first")
         return tuple(dict.fromkeys(name for key, name in self.names.items() if key in used))
 
-    def check_size(self, picture: Picture, color: Array) -> None:
-        if color.shape[:2] != (picture.height, picture.width):
+    def read(self, picture: Picture, camera: Camera | None = None) -> Frame:
+        """With its depth, if it lies in a set. Labelling tools often leave out the picture's folder."""
+        places = [self.folder / inner / picture.file_name for inner in ("", "color", "images")]
+        path = next((place for place in places if place.exists()), places[0])
+        if (path.parent, camera) not in self._folders:
+            self._folders[path.parent, camera] = PictureFolder(path.parent, camera)
+        frame = self._folders[path.parent, camera].read(path, 0, self.folder.name)
+        height, width = frame.color.shape[:2]
+        if (width, height) != (picture.width, picture.height):
             raise InputError(
-                f"{self.folder / picture.file_name}: the labels are for {picture.width}×{picture.height} but the "
-                f"image is {color.shape[1]}×{color.shape[0]}; export the labels for these images"
+                f"{path}: the labels are for {picture.width}×{picture.height} but the image is {width}×{height}; "
+                "export the labels for these images"
             )
+        return frame

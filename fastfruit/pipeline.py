@@ -4,6 +4,7 @@ from fastfruit.config import Config
 from fastfruit.frame import Frame
 from fastfruit.fruit import Result
 from fastfruit.geometry.sizing import measure
+from fastfruit.geometry.spheres import complete_hidden
 from fastfruit.methods import create_method
 from fastfruit.trace import Trace
 
@@ -22,7 +23,7 @@ class Pipeline:
         if not isinstance(frame, Frame):
             raise TypeError(f"process takes a Frame, not {type(frame).__name__}; wrap a BGR array as Frame(color)")
         trace = Trace(pictures=self.config.stages)
-        detections = self.method.find(frame, trace)
+        detections = complete_hidden(frame, self.method.find(frame, trace))
         measurements = measure(frame, detections)
         trace.lap("measure")
         return Result(

@@ -4,7 +4,7 @@ import math
 
 from fastfruit._native import cone_strength, region_colors
 from fastfruit.arrays import Array
-from fastfruit.kernels.checks import require_bgr
+from fastfruit.kernels.checks import require_bgr, require_plane
 
 ALLIED_DEG = 75  # red's allies reach yellow, which streaks red apples, and stop short of leaf green
 
@@ -23,4 +23,5 @@ def gray_cone(bgr: Array, hue_deg: float, half_angle_deg: float, floor: float) -
 def mean_colors(bgr: Array, labels: Array) -> Array:
     """For each int32 label from 0 up: its mean B, G and R, and its pixel count."""
     require_bgr(bgr)
+    require_plane(labels, "labels", np.int32)
     return region_colors(bgr, labels, int(labels.max(initial=-1)) + 1)

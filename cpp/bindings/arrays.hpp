@@ -55,6 +55,13 @@ Image<T> writable(Dense<T>& array) {
     return {array.mutable_data(), int(array.shape(1)), int(array.shape(0)), array.strides(0) / py::ssize_t(sizeof(T))};
 }
 
+using LensValues = std::array<float, 3>;
+
+inline Lens to_lens(LensValues values) {
+    require(values[0] >= 0.01f && std::abs(values[1]) + std::abs(values[2]) < 1e9f, "the lens is out of range");
+    return {values[0], values[1], values[2]};
+}
+
 // Outlines, boxes and packed masks, from `outline(index, points, pixels)`, which returns a box.
 template <class Outline>
 py::tuple outline_each(py::ssize_t count, Outline outline) {

@@ -7,13 +7,6 @@ namespace {
 
 constexpr float kLongestSide = 1e9f;
 
-using LensValues = std::array<float, 3>;
-
-Lens to_lens(LensValues values) {
-    require(values[0] >= 0.01f && std::abs(values[1]) + std::abs(values[2]) < kLongestSide, "the lens is out of range");
-    return {values[0], values[1], values[2]};
-}
-
 // From rows that start with x, y and radius.
 std::vector<Circle> to_circles(const Dense<float>& array) {
     require(array.ndim() == 2 && array.shape(1) >= 3, "circles must be rows of x, y and radius");

@@ -1,5 +1,6 @@
 // Masks, outlines and spheres.
 #include "bindings/arrays.hpp"
+#include "core/completion.hpp"
 #include "core/crops.hpp"
 #include "core/sphere.hpp"
 
@@ -94,11 +95,32 @@ py::tuple measure_spheres(py::array_t<T, 0> depth, const Dense<float>& outlines,
     return py::make_tuple(cones, ranges);
 }
 
+template <class T>
+Dense<float> complete_outlines(py::array_t<T, 0> depth, LensValues lens, const Dense<float>& outlines,
+                               const Dense<float>& cones, const Dense<float>& ranges, const Dense<int32_t>& boxes,
+                               const Dense<int64_t>& starts, const Dense<uint8_t>& pixels) {
+    const auto image = borrow(depth, 1, "depth");
+    const auto masks = borrow_masks(boxes, starts, pixels);
+    const py::ssize_t count = masks.size();
+    require_shape(outlines, {count, kRays, 2}, "outlines");
+    const Lens checked = to_lens(lens);
+    const Cone* cone = rows<Cone>(cones, count, "cones");
+    const Range* range = rows<Range>(ranges, count, "ranges");
+    Dense<float> completed(Shape{count, kRays, 2}, outlines.data());
+    py::gil_scoped_release release;
+    for (py::ssize_t i = 0; i < count; ++i)
+        complete_outline(image, checked, masks[i], cone[i], range[i].distance,
+                         reinterpret_cast<Point*>(completed.mutable_data()) + i * kRays);
+    return completed;
+}
+
 }  // namespace
 
 void add_fruit(py::module_& module) {
     module.def("take_crops", take_crops);
     module.def("decode_outlines", decode_outlines);
+    module.def("complete_outlines", complete_outlines<uint16_t>);
+    module.def("complete_outlines", complete_outlines<float>);
     module.def("mask_areas", mask_areas);
     module.def("distinct_masks", distinct_masks);
     module.def("measure_spheres", measure_spheres<uint16_t>);

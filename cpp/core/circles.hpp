@@ -27,14 +27,17 @@ public:
     Stretch() = default;
     Stretch(Lens lens, Point at);
 
-    Point operator()(Point offset) const {
-        const float along = gain_ * (offset.x * away_.x + offset.y * away_.y);
-        return {offset.x + along * away_.x, offset.y + along * away_.y};
-    }
+    Point operator()(Point offset) const { return moved(offset, gain_); }
+    Point undone(Point offset) const { return moved(offset, -gain_ / factor); }
 
     float factor = 1;  // of the long axis over the short one, and of the short one over its size on the axis
 
 private:
+    Point moved(Point offset, float gain) const {
+        const float along = gain * (offset.x * away_.x + offset.y * away_.y);
+        return {offset.x + along * away_.x, offset.y + along * away_.y};
+    }
+
     Point away_{0, 0};
     float gain_ = 0;
 };

@@ -22,6 +22,16 @@ struct Point {
     float x, y;
 };
 
+inline Point mean(const Point* points, int count) {
+    double x = 0, y = 0;
+    for (int i = 0; i < count; ++i) x += points[i].x, y += points[i].y;
+    return {float(x / count), float(y / count)};
+}
+
+inline Point toward(Point from, Point to, float share) {
+    return {from.x + share * (to.x - from.x), from.y + share * (to.y - from.y)};
+}
+
 // x1 and y1 lie one past the last pixel.
 struct Box {
     int32_t x0, y0, x1, y1;

@@ -46,16 +46,6 @@ Moments polygon_moments(int corners, CornerAt corner_at) {
     return {std::abs(m.area), m.x / m.area, m.y / m.area};
 }
 
-Point mean(const Point* points, int count) {
-    double x = 0, y = 0;
-    for (int i = 0; i < count; ++i) x += points[i].x, y += points[i].y;
-    return {float(x / count), float(y / count)};
-}
-
-Point toward(Point from, Point to, float share) {
-    return {from.x + share * (to.x - from.x), from.y + share * (to.y - from.y)};
-}
-
 // A ray θ off the axis meets a sphere d away at the range d·(cos θ − √(sin²α − sin²θ)).
 float distance_to_center(float z, Point ray, const float* axis, float sin_half_angle) {
     const float length2 = ray.x * ray.x + ray.y * ray.y + 1, length = std::sqrt(length2);

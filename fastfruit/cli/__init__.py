@@ -1,6 +1,7 @@
 """The command line. Exit status: 0; 1 if frames were skipped; 2 for unusable input or options."""
 
 import logging
+import signal
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -49,6 +50,7 @@ class _Complaints(logging.Handler):
 
 
 def main() -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends us quietly, as it does any filter
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     logging.getLogger("fastfruit").handlers = [_Complaints()]
     try:

@@ -42,7 +42,7 @@ def demo(
         view = orchard(seed).render(CAMERA)
         frame = view.frame(name="orchard")
     result = pipeline.process(frame)  # also warms the networks up, as a running robot's are
-    runtime.run([frame], pipeline, outputs)
+    runtime.run([frame], pipeline, outputs, skip=typer.echo)
     if json:
         return
     console = plain_console()

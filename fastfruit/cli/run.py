@@ -45,7 +45,7 @@ def run(
         raise InputError("--stages saves pictures; add --out DIR")
     with open_source(source, camera=config.camera or None) as frames:
         pipeline = Pipeline(config)
-        runtime.run(frames, pipeline, standard_outputs(config, frames.frame_count, out, json=json))
+        runtime.run(frames, pipeline, standard_outputs(config, frames.frame_count, out, json=json), frames.skip)
     if frames.skipped:
         raise typer.Exit(1)
 

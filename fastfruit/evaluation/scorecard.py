@@ -1,7 +1,6 @@
 """Runs a pipeline over a labelled set, and gathers every score."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from fastfruit.frame import Frame
 from fastfruit.geometry.camera import Camera
 from fastfruit.labels import LabelledSet, Picture
 from fastfruit.pipeline import Pipeline
-from fastfruit.sources.pictures import PictureFolder
 
 SCORES_VERSION = 1
 
@@ -25,13 +23,9 @@ SCORES_VERSION = 1
 def evaluate(labelled: LabelledSet, config: Config, on_picture: Callable[[], None] = lambda: None) -> dict[str, Any]:
     """A picture that cannot be read is an error: scores without it would not be this set's."""
     camera = Camera.load(config.camera) if config.camera else None
-    folder_of = cache(lambda folder: PictureFolder(folder, camera))
     scorecard = _Scorecard(labelled, config)
-    for index, picture in enumerate(labelled.pictures):
-        path = labelled.folder / picture.file_name
-        frame = folder_of(path.parent).read(path, index, labelled.folder.name)
-        labelled.check_size(picture, frame.color)
-        scorecard.add(picture, frame)
+    for picture in labelled.pictures:
+        scorecard.add(picture, labelled.read(picture, camera))
         on_picture()
     return scorecard.scores()
 
@@ -73,9 +67,11 @@ class _Scorecard:
         pairs = []
         for row, (_, label) in enumerate(named):
             if (mask := label.mask(picture.width, picture.height)) is not None:
-                pairs.append((np.ascontiguousarray(mask), matches.get(row)))
+                pairs.append((mask, matches.get(row)))
             if label.diameter_mm:
-                self._sizes.add(label.diameter_mm, matches.get(row), label.occluded)
+                self._sizes.add(
+                    label.diameter_mm, matches.get(row), None if label.occluded is None else bool(label.occluded)
+                )
         self._outlines.add(pairs, [] if self._set.completeness == "partial" else unmatched)
 
     def scores(self) -> dict[str, Any]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastfruit._native import measure_spheres
 from fastfruit.arrays import Array
 from fastfruit.detections import Detections
 from fastfruit.frame import Frame
+from fastfruit.geometry.spheres import fit_spheres
 
 MIN_DIAMETER_PX = 10
 MIN_VISIBLE = 0.4
@@ -39,11 +39,7 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
         nothing = np.full(count, np.nan)
         return Measurements(np.full((count, 3), np.nan), nothing, nothing, ["the frame has no depth"] * count)
 
-    masks, outlines = detections.masks, detections.outlines
-    depth = frame.depth if frame.depth.dtype == np.uint16 else frame.depth.astype(np.float32, copy=False)
-    cones, ranges = measure_spheres(
-        depth, outlines, frame.camera.rays(outlines), masks.boxes, masks.starts, masks.pixels
-    )
+    cones, ranges = fit_spheres(frame.depth, frame.camera, detections)
     axes, tan_half_angles = cones[:, :3], cones[:, 3]
     distances, spreads, probes, valid, agreeing = ranges.T.astype(np.float64)
 

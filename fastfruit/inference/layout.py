@@ -6,6 +6,7 @@ import msgspec
 
 INFO_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
+OUTPUTS = {"detector": ("logits", "boxes"), "outliner": ("logits", "masks")}
 
 STRIDE = 8  # pixels in one cell of the detector's maps
 LARGEST_FRUIT_PX = 160  # the detector sees larger fruit in a smaller copy of the picture

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fastfruit.documents import read_document
 from fastfruit.errors import InputError
-from fastfruit.inference.layout import INFO_FILE, ModelInfo, graph_file
+from fastfruit.inference.layout import INFO_FILE, OUTPUTS, ModelInfo, graph_file
 from fastfruit.inference.network import Network
 
 
@@ -30,7 +30,7 @@ class Model:
     @classmethod
     def load(cls, name: str) -> "Model":
         folder = find_folder(name, INFO_FILE)
-        return cls(folder, read_document(folder / INFO_FILE, ModelInfo, "model description").classes)
+        return cls(folder, read_document(folder / INFO_FILE, OUTPUTS, ModelInfo, "model description").classes)
 
     def network(self, name: str, *, threads: int, int8: bool) -> Network:
-        return Network(self.folder / graph_file(name, int8=int8), threads)
+        return Network(self.folder / graph_file(name, int8=int8), OUTPUTS[name], threads)

@@ -9,7 +9,7 @@ from fastfruit.errors import InputError
 
 
 class Network:
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, path: Path, outputs: tuple[str, ...], threads: int) -> None:
         runtime = _runtime()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -20,6 +20,8 @@ class Network:
             self._session = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # the runtime's errors share no narrower base
             raise InputError(f"{path}: the model is missing or damaged; copy its folder again") from error
+        if [node.name for node in self._session.get_inputs() + self._session.get_outputs()] != ["images", *outputs]:
+            raise InputError(f"{path}: not a graph that `fastfruit train` wrote under this name; copy the model again")
 
     def __call__(self, images: Array) -> list[Array]:
         """`images` is N×H×W×4 uint8 BGRA."""

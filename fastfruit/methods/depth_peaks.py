@@ -36,6 +36,7 @@ class DepthPeaks:
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         if frame.depth is None or frame.camera is None:
             raise InputError("depth-peaks needs depth, and this source has none; use fused or gray-patch for photos")
+        regions.check_depth_unit(frame)
         trace = trace or Trace()
         color, shrink = regions.shrink_to(frame.color, WORKING_SIDE_PX)
         lens = frame.camera.fx / shrink, frame.camera.cx / shrink, frame.camera.cy / shrink

@@ -18,7 +18,7 @@ HALF_ANGLE_DEG = 55
 SATURATION_FLOOR = 0.1
 GLARE_SHARE = 0.25  # of a region: larger holes are background between fruit
 SMALLEST_SEED = 1 / 300  # of the long side
-SMALLEST_BESIDE_LARGEST = 0.2  # smaller circles are the ragged edge of a large fruit
+CRUMB = 0.2  # of a fruit's radius: a smaller circle at its rim is its ragged edge
 
 
 class GrayPatch:
@@ -28,6 +28,7 @@ class GrayPatch:
         self._hue_deg, self._min_score = hue_degrees(config.hue), config.min_score
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
+        regions.check_depth_unit(frame)
         trace = trace or Trace()
         color, shrink = regions.shrink_to(frame.color, WORKING_SIDE_PX)
         strength, allied = kernels.gray_cone(color, self._hue_deg, HALF_ANGLE_DEG, SATURATION_FLOOR)
@@ -42,7 +43,7 @@ class GrayPatch:
         circles = regions.split_into_circles(mask, max(3, SMALLEST_SEED * max(mask.shape)))
         scores = self._looks_like_fruit(color, circles) * _has_a_fruits_size(frame, circles[:, :3] * shrink)
         kept = regions.best_circles(circles, scores, self._min_score)
-        kept = kept[circles[kept, 2] >= SMALLEST_BESIDE_LARGEST * circles[kept, 2].max(initial=0)]
+        kept = kept[~_on_a_larger_rim(circles[kept])]
         trace.show("circles", lambda: stages.circles(color, circles, scores, kept))
         found = regions.to_detections(scores[kept], *outline_regions(mask, allied, circles[kept]), shrink)
         trace.lap("split")
@@ -58,6 +59,12 @@ class GrayPatch:
         by_shape = regions.ramp(rim, 0.35, 0.65) * regions.ramp(radius_px, 8, 16)
         large = regions.ramp(radius_px / max(color.shape), 0.002, 0.008) * regions.ramp(radius_px, 4, 9)
         return np.asarray(np.maximum(by_color, by_shape) * large)
+
+
+def _on_a_larger_rim(circles: Array) -> Array:
+    x, y, radius = circles[:, :3].T
+    near = np.hypot(x - x[:, None], y - y[:, None]) < 1.5 * radius
+    return np.asarray((near & (radius[:, None] < CRUMB * radius)).any(axis=1))
 
 
 def _green_gain(color: Array) -> float:

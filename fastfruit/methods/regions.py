@@ -9,6 +9,8 @@ import numpy as np
 from fastfruit._native import distinct_circles, fit_regions
 from fastfruit.arrays import Array
 from fastfruit.detections import Detections, Masks
+from fastfruit.errors import FrameError
+from fastfruit.frame import Frame
 from fastfruit.inference.pyramid import Pyramid
 
 CLASSES = ("apple",)
@@ -21,6 +23,16 @@ _SUNFLOWER = 0.75 * np.sqrt(_SEEDS / 20) * np.stack([np.cos(2.4 * _SEEDS), np.si
 def shrink_to(color: Array, longest_px: int) -> tuple[Array, int]:
     """The picture halved until its long side fits, and how many times smaller that is."""
     return Pyramid(color).halved(max(0, math.ceil(math.log2(max(color.shape[:2]) / longest_px))))
+
+
+def check_depth_unit(frame: Frame) -> None:
+    """These methods judge fruit by its size, so a wrong unit would pass for an empty tree."""
+    if frame.depth is None:
+        return
+    sample = frame.depth[::16, ::16]
+    depths_m = sample[np.isfinite(sample) & (sample > 0)] * frame.depth_unit_m
+    if depths_m.size > 50 and not ((depths_m > 0.05) & (depths_m < 8)).any():
+        raise FrameError(f"all its depth lies near {np.median(depths_m):.3g} m; check the camera's depth_unit_m")
 
 
 def fill_holes(mask: Array, largest_share: float = 1.0) -> Array:

@@ -9,13 +9,14 @@ from fastfruit.config import Config
 from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
 from fastfruit.frame import Frame
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.methods import regions, stages
+from fastfruit.methods import outliner, regions, stages
 from fastfruit.methods.finder import Finder
 from fastfruit.trace import Trace
 
 CLUSTERS = 2
 MARGIN = 0.08  # of the box, on each side
 WIDTH_SD = 0.07  # a colour cluster's edge follows a blush or a shadow too
+UNHIDDEN = 0.85  # of the whole fruit
 OPENING = 0.06  # of the box: the paper's fixed three erosions would erase small fruit
 
 
@@ -26,14 +27,15 @@ class RoughEdge:
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace = trace or Trace()
-        found, _ = self._finder(Pyramid(frame.color), trace)
-        corners, masks, outlines = [], [], np.zeros((len(found.boxes), OUTLINE_POINTS, 2), np.float32)
+        found, crops = self._finder(Pyramid(frame.color), trace)
+        corners, masks, outlines = [], [], outliner.decode(frame.color, crops)[1]
         for row, box in enumerate(found.boxes):
             left, top, mask = segment(frame.color, box)
             x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
             corners.append((left + x, top + y))
             masks.append(mask[y : y + height, x : x + width])
-            if width:
+            # The paper's open problem is the outline of a hidden fruit. There, the network's stands in.
+            if width and np.count_nonzero(masks[-1]) > UNHIDDEN * cv2.contourArea(outlines[row]):
                 outlines[row] = _outline(masks[-1]) + corners[-1]
         detections = Detections(
             self.classes, found.class_ids, found.scores, Masks.from_arrays(corners, masks), outlines, width_sd=WIDTH_SD

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfruit import kernels, palettes
 from fastfruit.arrays import Array
-from fastfruit.errors import InputError
+from fastfruit.errors import FrameError, warn_once
 from fastfruit.frame import Frame
 from fastfruit.methods import stages
 from fastfruit.methods.regions import shrink_to
@@ -88,7 +88,9 @@ def _heat_and_detail(frame: Frame) -> tuple[Array, Array, int]:
     color, shrink = shrink_to(frame.color, WORKING_SIDE_PX)
     name = palettes.recognize(color)
     if name is None:
-        raise InputError("thermal needs a thermal picture, and this is an ordinary photo; use fused or gray-patch")
+        raise FrameError("thermal needs a thermal picture, and this is an ordinary photo; use fused or gray-patch")
+    if name == "gray":
+        warn_once("a grey picture cannot be told from a photo; it is taken as thermal, with white for hot")
     # Red saturates where a palette turns to yellow, and green carries on; their mean keeps hot soil rough.
     green, red = cv2.extractChannel(color, 1), cv2.extractChannel(color, 2)
     detail = cv2.addWeighted(red, 0.5, green, 0.5, 0)

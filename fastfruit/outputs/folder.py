@@ -6,12 +6,15 @@ from typing import BinaryIO
 import cv2
 import msgspec
 
+from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.fruit import Result
 from fastfruit.outputs.drawing import annotate
 from fastfruit.outputs.json_lines import JsonLines
+
+JPEG_LIMIT_PX = 65_500
 
 
 class ResultFolder:
@@ -29,17 +32,19 @@ class ResultFolder:
             (self._folder / "settings.toml").write_bytes(msgspec.toml.encode(self._config))
             self._results = (self._folder / "results.jsonl").open("xb")
         JsonLines(self._results).write(frame, result)
-        path = self._folder / "pictures" / f"{frame.name}.jpg"
+        suffix = ".jpg" if max(frame.color.shape) <= JPEG_LIMIT_PX else ".png"
+        path = self._folder / "pictures" / f"{frame.name}{suffix}"
         while path.exists():  # a.jpg and a.png share a name
             path = path.with_stem(f"{path.stem}-{frame.index}")
-        path.write_bytes(
-            cv2.imencode(".jpg", annotate(frame.color, result), [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
-        )
+        _save(path, annotate(frame.color, result))
         for number, (name, picture) in enumerate(result.stages.items(), 1):
-            stage_path = self._folder / "stages" / path.stem / f"{number}-{name}.png"
-            stage_path.parent.mkdir(parents=True, exist_ok=True)
-            stage_path.write_bytes(cv2.imencode(".png", picture)[1].tobytes())
+            _save(self._folder / "stages" / path.stem / f"{number}-{name}.png", picture)
 
     def close(self) -> None:
         if self._results is not None:
             self._results.close()
+
+
+def _save(path: Path, picture: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from natsort import natsort_keygen, ns
 
-from fastfruit.errors import InputError
+from fastfruit.errors import Faults, InputError
 from fastfruit.frame import Frame
 from fastfruit.geometry.camera import Camera
 from fastfruit.images import IMAGE_SUFFIXES, read_color, read_depth, read_header
@@ -18,8 +18,9 @@ class PictureFolder:
     """A folder of colour pictures. If it is a set's `color/`, the set's depth and camera come with them."""
 
     def __init__(self, folder: Path, camera: Camera | None) -> None:
-        in_set = folder.absolute().name == "color"
-        root = folder.absolute().parent if in_set else folder.absolute()
+        place = folder.absolute() if folder.absolute().name == "color" else folder.resolve()
+        in_set = place.name == "color"
+        root = place.parent if in_set else place
         self.name = text_name(root.resolve().name)
         self._camera = camera
         self._depths: dict[str, Path] | None = None
@@ -42,9 +43,11 @@ class PictureFolder:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         depth = None if self._depths is None else read_depth(self._depths[path.stem])
-        # A camera's own picture may be cropped, inset or lettered, so temperatures are drawn afresh to match it.
         celsius = read_temperatures_c(path, header)
-        color = read_color(path, upright=self._camera is None) if celsius is None else colorize(celsius, "iron")
+        if celsius is not None and header.radiometric:
+            color = colorize(celsius, "iron")  # the camera's own picture may be cropped or inset
+        else:
+            color = read_color(path, upright=self._camera is None and celsius is None)
         try:
             return Frame(
                 color,
@@ -72,21 +75,16 @@ class PictureSource(Source):
         super().__init__(self._folder.name if path.is_dir() else text_name(path.name), len(self._files))
 
     def __iter__(self) -> Iterator[Frame]:
-        # Faults are held back until one frame has worked: if none does, the source has a single fault.
-        held: list[str] = []
-        worked = False
+        faults = Faults(self.skip)
         for index, path in enumerate(self._files):
-            frame = None
             try:
-                frame, worked = self._folder.read(path, index, self.name), True
+                frame = self._folder.read(path, index, self.name)
             except InputError as error:
-                held.append(str(error))
-            while worked and held:
-                self._skip(held.pop(0))
-            if frame is not None:
+                faults.add(str(error))
+            else:
+                faults.worked()
                 yield frame
-        if held:
-            raise InputError(held[0] + (f" (none of the {len(held)} images could be used)" if len(held) > 1 else ""))
+        faults.raise_held()
 
 
 def list_images(folder: Path) -> list[Path]:

@@ -31,7 +31,7 @@ class Source(ABC):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _skip(self, reason: str) -> None:
+    def skip(self, reason: str) -> None:
         self.skipped.append(reason)
         logging.getLogger("fastfruit").warning("skipped %s", reason)
 

@@ -40,7 +40,7 @@ class VideoSource(Source):
         # Some containers only estimate their frame count, so the time reached must fall short too.
         reached = max(index, stamp_ms / 1000 * self._capture.get(cv2.CAP_PROP_FPS))
         if self.frame_count and reached < 0.98 * self.frame_count - 3:
-            self._skip(f"{self._path}: the video is truncated or damaged after frame {index} of {self.frame_count}")
+            self.skip(f"{self._path}: the video is truncated or damaged after frame {index} of {self.frame_count}")
 
     def close(self) -> None:
         self._capture.release()

@@ -17,7 +17,7 @@ from torch.nn import functional
 from torch.utils.data import default_collate
 
 from fastfruit.arrays import Array
-from fastfruit.inference.layout import INFO_FILE, WEIGHTS_FILE, ModelInfo, graph_file
+from fastfruit.inference.layout import INFO_FILE, OUTPUTS, WEIGHTS_FILE, ModelInfo, graph_file
 from fastfruit.training import losses
 from fastfruit.training.augment import augment
 from fastfruit.training.composer import Composer
@@ -50,8 +50,8 @@ class _Calibration:
 
 def export(networks: Networks, classes: tuple[str, ...], composer: Composer, folder: Path) -> None:
     pictures, crops = _settle(networks, composer)
-    _write_graphs(networks.detector, pictures, ["logits", "boxes"], folder, "detector")
-    _write_graphs(networks.outliner, crops, ["logits", "masks"], folder, "outliner")
+    _write_graphs(networks.detector, pictures, folder, "detector")
+    _write_graphs(networks.outliner, crops, folder, "outliner")
     halves = {name: value.half() if value.ndim > 1 else value for name, value in networks.state_dict().items()}
     (folder / WEIGHTS_FILE).write_bytes(save(halves))
     (folder / INFO_FILE).write_bytes(msgspec.json.encode(ModelInfo(1, classes)) + b"\n")
@@ -86,9 +86,7 @@ def _settle(networks: Networks, composer: Composer) -> tuple[list[Array], list[A
     return pictures, crops
 
 
-def _write_graphs(
-    network: Detector | Outliner, inputs: list[Array], outputs: list[str], folder: Path, name: str
-) -> None:
+def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Path, name: str) -> None:
     reference = folder / graph_file(name, int8=False)
     free_axes = {0: "batch", 1: "height", 2: "width"} if isinstance(network, Detector) else {0: "batch"}
     logging.disable(logging.WARNING)  # both exporters narrate their work
@@ -99,7 +97,7 @@ def _write_graphs(
             (torch.from_numpy(inputs[0]),),
             reference,
             input_names=["images"],
-            output_names=outputs,
+            output_names=list(OUTPUTS[name]),
             dynamic_axes={"images": free_axes},
             opset_version=17,
             dynamo=False,

@@ -14,6 +14,7 @@ from safetensors.torch import load_file, save_file
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from fastfruit.arrays import Array
+from fastfruit.errors import InputError
 from fastfruit.training.composer import Composer
 from fastfruit.training.networks import Networks
 from fastfruit.training.photos import Photos
@@ -52,7 +53,7 @@ def fit(
     report: Callable[[str], None],
 ) -> None:
     """Continues from `checkpoint` if it exists, and keeps it up to date."""
-    done = _restore(networks, checkpoint) if checkpoint.exists() else 0.0
+    done = _restore(networks, classes, checkpoint) if checkpoint.exists() else 0.0
     if done >= 1:
         return
     step = GpuStep(networks) if torch.cuda.is_available() else CpuStep(networks)
@@ -77,21 +78,24 @@ def fit(
         now = time.monotonic()
         progress = done + (now - start) / (60 * schedule.minutes)
         if now - saved > CHECKPOINT_SECONDS or progress >= 1:
-            _save(networks, checkpoint, progress)
+            _save(networks, classes, checkpoint, progress)
             figures = "  ".join(f"{name} {value.item():.3f}" for name, value in parts.items())
             report(f"{min(progress, 1):4.0%}  {seen} pictures  {figures}")
             saved = now
     networks.to("cpu", memory_format=torch.contiguous_format)
 
 
-def _save(networks: Networks, path: Path, progress: float) -> None:
+def _save(networks: Networks, classes: tuple[str, ...], path: Path, progress: float) -> None:
     partial = path.with_suffix(".partial")
     tensors = {name: value.cpu().contiguous() for name, value in networks.state_dict().items()}
-    save_file(tensors, partial, {"progress": str(progress)})
+    save_file(tensors, partial, {"progress": str(progress), "classes": ", ".join(classes)})
     partial.replace(path)
 
 
-def _restore(networks: Networks, path: Path) -> float:
-    networks.load_state_dict(load_file(path))
+def _restore(networks: Networks, classes: tuple[str, ...], path: Path) -> float:
     with safe_open(path, "pt") as file:
-        return float(file.metadata()["progress"])
+        notes = file.metadata()
+    if notes["classes"] != ", ".join(classes):
+        raise InputError(f"{path.parent} holds an unfinished model of {notes['classes']}; choose another --out")
+    networks.load_state_dict(load_file(path))
+    return float(notes["progress"])

@@ -11,7 +11,6 @@ from numpy.random import Generator
 
 from fastfruit.arrays import Array
 from fastfruit.boxes import box_ious
-from fastfruit.images import read_color
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.labels import Annotation, LabelledSet, Picture
 from fastfruit.training.layers import IGNORED, Instance, Layer
@@ -50,8 +49,7 @@ def load_photos(sets: list[LabelledSet], classes: tuple[str, ...]) -> Photos:
 def _load(
     labelled: LabelledSet, labels: dict[int, int], labelled_from_px: float, picture: Picture
 ) -> tuple[Layer, list[Layer]]:
-    color = read_color(labelled.folder / picture.file_name)
-    labelled.check_size(picture, color)
+    color = labelled.read(picture).color
     bgra = cv2.cvtColor(color, cv2.COLOR_BGR2BGRA)
     instances, cutouts, sizes_px = [], [], []
     for annotation in labelled.annotations[picture.id]:
@@ -82,7 +80,6 @@ def _trusted_mask(annotation: Annotation, picture: Picture) -> Array | None:
     mask = annotation.mask(picture.width, picture.height)
     if mask is None:
         return None
-    mask = np.ascontiguousarray(mask)
     x, y, width, height = cv2.boundingRect(mask)
     return mask if box_ious(np.array([x, y, x + width, y + height]), np.array(annotation.box)) > 0.3 else None
 

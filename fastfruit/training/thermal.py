@@ -15,7 +15,6 @@ from fastfruit.labels import LabelledSet
 from fastfruit.methods.thermal import SVM_FILE, Svm
 from fastfruit.methods.warm_regions import find_warm_regions
 from fastfruit.scenes.heat import STYLES, thermal_frame, thermal_views
-from fastfruit.sources.pictures import PictureFolder
 from fastfruit.trace import Trace
 
 RENDERED_SEEDS = range(1_000_000, 1_000_120)  # far from the seeds of tests and benchmarks
@@ -64,10 +63,7 @@ def _rendered() -> Iterator[tuple[Frame, Array]]:
 
 def _labelled(sets: list[LabelledSet], name: str) -> Iterator[tuple[Frame, Array]]:
     for labelled in sets:
-        for index, picture in enumerate(labelled.pictures):
-            path = labelled.folder / picture.file_name
-            frame = PictureFolder(path.parent, None).read(path, index, labelled.folder.name)
-            labelled.check_size(picture, frame.color)
+        for picture in labelled.pictures:
             fruit = np.zeros((picture.height, picture.width), np.uint8)
             for label in labelled.annotations[picture.id]:
                 if labelled.names[label.category_id] != name:
@@ -77,4 +73,4 @@ def _labelled(sets: list[LabelledSet], name: str) -> Iterator[tuple[Frame, Array
                     fruit |= mask
                 else:
                     cv2.ellipse(fruit, ((x + width / 2, y + height / 2), (width, height), 0), (1,), cv2.FILLED)
-            yield frame, fruit
+            yield labelled.read(picture), fruit

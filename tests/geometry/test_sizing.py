@@ -8,6 +8,7 @@ from support import CAMERA, WIDE_LENS, depth_frame, detection, sphere
 
 from fastfruit import Camera, Frame, InputError
 from fastfruit.geometry.sizing import measure
+from fastfruit.geometry.spheres import complete_hidden
 
 CENTER_M = (0.12, -0.05, 0.6)
 
@@ -100,3 +101,15 @@ def test_integer_depth_in_any_unit_agrees_with_float_metres(unit_m, dtype):
 def test_a_wrong_depth_unit_gives_no_position(factor):
     depth_m, mask, outline = sphere(CENTER_M, 80)
     assert "depth unit" in reason_for(depth_m * factor, mask, outline)
+
+
+def test_depth_completes_an_outline_that_followed_a_leafs_edge():
+    depth, mask, outline = sphere(CENTER_M, 80, background_m=2)
+    leaf_from = round(outline[:, 0].mean()) + 10
+    depth[:, leaf_from:], mask[:, leaf_from:] = 0.5, False
+    clipped = detection(mask, np.minimum(outline, (leaf_from, np.inf)))
+    frame = depth_frame(depth)
+    completed = complete_hidden(frame, clipped)
+    assert measure(frame, clipped).diameters_mm[0] < 67
+    assert measure(frame, completed).diameters_mm[0] == pytest.approx(80, abs=6)
+    assert completed.visible[0] < 0.8 < clipped.visible[0]

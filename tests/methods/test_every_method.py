@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from fastfruit import Camera, Frame, Pipeline
+from fastfruit import Camera, Frame, InputError, Pipeline
 from fastfruit.methods import METHODS, stages
 
 STAGES = {
@@ -46,3 +46,9 @@ def test_stages_need_somewhere_to_go(cli, view):
     status, _, errors = cli("run", "a.png", "--stages")
     assert status == 2
     assert "--out" in errors
+
+
+@pytest.mark.parametrize("method", ["depth-peaks", "gray-patch"])
+def test_millimetres_taken_for_metres_are_not_an_empty_tree(view, method):
+    with pytest.raises(InputError, match="depth_unit_m"):
+        Pipeline(method=method).process(Frame(view.color, view.depth_m * 1000, view.camera))

@@ -55,3 +55,7 @@ def test_an_unusable_hue_names_the_choices(tmp_path):
 def test_foliage_that_a_camera_turns_reddish_is_no_crop(seed):
     color = orchard(seed, fruit_per_m2=0).render(CAMERA).color
     assert find(cv2.multiply(color, (1.3, 1, 1.3, 0))) == []
+
+
+def test_small_fruit_far_from_a_large_one_are_kept():
+    assert len(find(picture((100, 150, 85, RED), (300, 60, 14, RED), (330, 220, 14, RED), zoom=2))) == 3

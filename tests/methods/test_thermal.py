@@ -41,7 +41,7 @@ def test_fruit_is_told_from_warm_soil_a_logo_and_a_colour_bar(thermal, views, st
     ("name", "encode"),
     [
         ("a.png", lambda c: np.rint((c + 273.15) * 100).astype(np.uint16)),
-        ("a.tif", lambda c: c),
+        ("a.tif", lambda c: np.vstack([c[:1] * np.nan, c[1:]])),
         ("a.tif", lambda c: c + 273.15),
     ],
 )
@@ -93,3 +93,12 @@ def test_the_svm_refits_on_labelled_pictures(cli, tmp_path, views):
     assert scores["outlines"]["pixel_precision"] > 0.8
     assert "already holds" in cli("train", *sets, "--method", "thermal", "--out", "mine")[2]
     assert "not a model folder for this method" in cli("run", sets[0], "--model", "mine")[2]
+
+
+def test_a_photo_among_thermal_pictures_is_skipped_by_name(cli, view, views):
+    cv2.imwrite("a.png", view.color)
+    assert cli("run", ".", "--method", "thermal")[0] == 2
+    cv2.imwrite("b.png", thermal_frame(views[0], "iron").color)
+    status, out, errors = cli("run", ".", "--method", "thermal", "--json")
+    assert (status, json.loads(out)["name"]) == (1, "b")
+    assert "skipped a: thermal needs" in errors

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <random>
 
+#include "core/completion.hpp"
 #include "core/crops.hpp"
 #include "core/discs.hpp"
 #include "core/dispatch.hpp"
@@ -70,6 +71,8 @@ void check_outlines() {
         for (int i = 0; i < kRays; ++i) rays[i] = {(outline[i].x - 60) / 300, (outline[i].y - 45) / 300};
         const Silhouette fruit{outline, rays, kRays, {box, pixels.data()}};
         const Range range = measure_range<uint16_t>({depth.data(), 120, 90, 120}, fruit, fit_cone(fruit));
+        complete_outline<uint16_t>({depth.data(), 120, 90, 120}, {300, 60, 45}, fruit.visible, fit_cone(fruit), range.distance, outline);
+        digest.add(std::vector<int>{int(outline[0].x), int(outline[20].y)});
         std::vector<uint32_t> crop(40 * 40);
         take_crop({bgr.data(), 120, 90, 360}, window, 40, crop.data());
         digest.add(crop), digest.add(pixels);
