@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from fastfruit._native import cone_strength, region_colors
 from fastfruit.arrays import Array
 from fastfruit.kernels.checks import require_bgr, require_plane

@@ -69,7 +69,7 @@ void complete_outline(Image<const T> depth, Lens lens, const Mask& visible, cons
         const float reach = std::hypot(points[i].x, points[i].y);
         if (free[i] || !(reach > 0)) continue;
         const float ahead = (points[i].x * c.x + points[i].y * c.y) / reach;
-        const float gap = std::clamp(ahead + std::sqrt(ahead * ahead + room2) - reach, -0.2f * reach, 0.8f * reach);
+        const float gap = std::clamp(ahead + std::sqrt(ahead * ahead + room2) - reach, -0.2f * reach, 0.7f * c.radius);
         // The whole fruit is never smaller than what is seen of it.
         const auto [x, y] = pixel(i, kJustInside);
         if (gap > 0 || !visible.covers(x, y)) outline[i] = toward(middle, outline[i], 1 + kTrust * gap / reach);

@@ -30,7 +30,7 @@ class Model:
     @classmethod
     def load(cls, name: str) -> "Model":
         folder = find_folder(name, INFO_FILE)
-        return cls(folder, read_document(folder / INFO_FILE, OUTPUTS, ModelInfo, "model description").classes)
+        return cls(folder, read_document(folder / INFO_FILE, ModelInfo, "model description").classes)
 
     def network(self, name: str, *, threads: int, int8: bool) -> Network:
         return Network(self.folder / graph_file(name, int8=int8), OUTPUTS[name], threads)

@@ -69,7 +69,7 @@ def samples_in(image: Array, circles: Array) -> Array:
     """N×20 pixels, spread evenly over the inner three quarters of each circle."""
     columns, rows = ((circles[:, [axis]] + 0.5 + circles[:, [2]] * _SUNFLOWER[axis]).astype(np.intp) for axis in (0, 1))
     indices = rows.clip(0, len(image) - 1) * image.shape[1] + columns.clip(0, image.shape[1] - 1)
-    return image.reshape(-1, *image.shape[2:]).take(indices, axis=0)
+    return np.asarray(image.reshape(-1, *image.shape[2:]).take(indices, axis=0))
 
 
 def ramp(values: Array, none_at: float, full_at: float) -> Array:
