@@ -7,7 +7,8 @@
 namespace fastfruit::bindings {
 namespace {
 
-std::vector<Mask> borrow_masks(const Dense<int32_t>& boxes, const Dense<int64_t>& starts, const Dense<uint8_t>& pixels) {
+std::vector<Mask> borrow_masks(const Dense<int32_t>& boxes, const Dense<int64_t>& starts,
+                               const Dense<uint8_t>& pixels) {
     const Box* box = rows<Box>(boxes, any, "boxes");
     require_shape(starts, {boxes.shape(0)}, "starts");
     std::vector<Mask> masks;
@@ -24,7 +25,9 @@ std::vector<Mask> borrow_masks(const Dense<int32_t>& boxes, const Dense<int64_t>
 
 const Window* checked_windows(const Dense<float>& windows, py::ssize_t count) {
     const Window* all = rows<Window>(windows, count, "windows");
-    const auto finite = [](Window w) { return w.step > 0 && w.step + std::abs(w.origin.x) + std::abs(w.origin.y) < 1e12f; };
+    const auto finite = [](Window w) {
+        return w.step > 0 && w.step + std::abs(w.origin.x) + std::abs(w.origin.y) < 1e12f;
+    };
     require(std::all_of(all, all + windows.shape(0), finite), "a window is not finite");
     return all;
 }

@@ -1,6 +1,6 @@
 // The scene renderer.
-#include "bindings/arrays.hpp"
 #include "core/render.hpp"
+#include "bindings/arrays.hpp"
 
 namespace fastfruit::bindings {
 namespace {

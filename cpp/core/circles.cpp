@@ -43,16 +43,18 @@ Reach reach_in_region(Image<const T> regions, Point seed, Stretch stretch, float
 Reach reach_on_bump(Image<const float> depth, Point seed, Stretch stretch, float longest, float fruit) {
     const float top = depth.row(int(seed.y))[int(seed.x)];
     return cast_rays(depth, seed, stretch, longest, [=] {
-        return [=, last = top, deepest = top, last_step = 0, deepest_step = 0](float z, int step, float& reach) mutable {
-            const bool ends = z == 0 ? step - last_step > 0.2f * longest
-                                     : z > last + 0.4f * fruit || z < last - 0.15f * fruit || z > top + fruit;
-            if (ends) return reach = last_step + 0.5f, true;
-            if (z == 0) return false;
-            if (z < deepest - 0.1f * fruit && deepest > top + 0.15f * fruit) return reach = float(deepest_step), true;
-            last = z, last_step = step;
-            if (z > deepest) deepest = z, deepest_step = step;
-            return false;
-        };
+        return
+            [=, last = top, deepest = top, last_step = 0, deepest_step = 0](float z, int step, float& reach) mutable {
+                const bool ends = z == 0 ? step - last_step > 0.2f * longest
+                                         : z > last + 0.4f * fruit || z < last - 0.15f * fruit || z > top + fruit;
+                if (ends) return reach = last_step + 0.5f, true;
+                if (z == 0) return false;
+                if (z < deepest - 0.1f * fruit && deepest > top + 0.15f * fruit)
+                    return reach = float(deepest_step), true;
+                last = z, last_step = step;
+                if (z > deepest) deepest = z, deepest_step = step;
+                return false;
+            };
     });
 }
 
@@ -61,10 +63,12 @@ struct Edge {
     Reach x, y, along_x, along_y, length;
 
     explicit Edge(const Reach& reach) {
-        for (int i = 0; i < kRays; ++i) x[i] = reach[i] * ray_directions()[i].x, y[i] = reach[i] * ray_directions()[i].y;
+        for (int i = 0; i < kRays; ++i)
+            x[i] = reach[i] * ray_directions()[i].x, y[i] = reach[i] * ray_directions()[i].y;
         for (int i = 0; i < kRays; ++i) {
             const int before = (i + kRays - 2) % kRays, after = (i + 2) % kRays;
-            const float dx = x[after] - x[before], dy = y[after] - y[before], span = std::sqrt(dx * dx + dy * dy) + 1e-6f;
+            const float dx = x[after] - x[before], dy = y[after] - y[before],
+                        span = std::sqrt(dx * dx + dy * dy) + 1e-6f;
             along_x[i] = dx / span, along_y[i] = dy / span, length[i] = span / 4;
         }
     }
@@ -75,7 +79,8 @@ struct Edge {
         const float per_length = 4096 / (kTau * c.radius), most = 2 * kTau * c.radius / kRays;
         int covered = 0;  // integers, so that the sum may run in vectors
         for (int i = 0; i < kRays; ++i) {
-            const float dx = x[i] - c.x, dy = y[i] - c.y, off = (std::sqrt(dx * dx + dy * dy) - c.radius) * per_tolerance;
+            const float dx = x[i] - c.x, dy = y[i] - c.y,
+                        off = (std::sqrt(dx * dx + dy * dy) - c.radius) * per_tolerance;
             const bool follows = (off * off < 1) & (std::abs(dx * along_x[i] + dy * along_y[i]) < crossing);
             const float weight = follows ? 1 - 0.4f * off * off : 0;
             covered += int(std::min(length[i], most) * weight * per_length);
@@ -127,14 +132,16 @@ double solve(Normal m, std::array<double, kTerms>& weights) {
 }
 
 // Fits a quadric to the depth that the rays crossed inside the circle. A fruit curves every way; a leaf or a can, one.
-void measure_curvature(Image<const float> depth, const Reach& reach, Point seed, Stretch stretch, float focal, BumpFit& fit) {
+void measure_curvature(Image<const float> depth, const Reach& reach, Point seed, Stretch stretch, float focal,
+                       BumpFit& fit) {
     const Circle c = fit.circle;
     const float radius = c.radius * fit.top / focal, off_x = -c.x, off_y = -c.y;
     Normal sums{};
     for (int ray = 0; ray < kRays; ray += 2) {
         const Point d = ray_directions()[ray];
         const float ahead = -(off_x * d.x + off_y * d.y);
-        const float to_circle = ahead + std::sqrt(std::max(ahead * ahead + c.radius * c.radius - off_x * off_x - off_y * off_y, 0.f));
+        const float to_circle =
+            ahead + std::sqrt(std::max(ahead * ahead + c.radius * c.radius - off_x * off_x - off_y * off_y, 0.f));
         for (float share : {0.2f, 0.45f, 0.65f, 0.8f}) {
             const float step = share * std::min(reach[ray], to_circle);
             const Point offset = stretch({step * d.x, step * d.y});
@@ -158,7 +165,8 @@ void measure_curvature(Image<const float> depth, const Reach& reach, Point seed,
 const std::array<Point, kRays>& ray_directions() {
     static const auto directions = [] {
         std::array<Point, kRays> all;
-        for (int i = 0; i < kRays; ++i) all[i] = {float(std::cos(2 * M_PI * i / kRays)), float(std::sin(2 * M_PI * i / kRays))};
+        for (int i = 0; i < kRays; ++i)
+            all[i] = {float(std::cos(2 * M_PI * i / kRays)), float(std::sin(2 * M_PI * i / kRays))};
         return all;
     }();
     return directions;

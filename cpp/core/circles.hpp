@@ -58,7 +58,8 @@ struct BumpFit {
 // The seed's radius is its distance from the mask's edge.
 CircleFit fit_region(Image<const uint8_t> mask, Circle seed);
 
-// Depth is the range along each ray, in metres, with 0 for holes; the seed must have depth. `clusters` labels regions of one colour.
+// Depth is the range along each ray, in metres, with 0 for holes; the seed must have depth. `clusters` labels regions
+// of one colour.
 BumpFit fit_bump(Image<const float> depth, Image<const int32_t> clusters, Point seed, Lens lens, float min_radius,
                  float max_radius);
 

@@ -21,7 +21,8 @@ Circle fit_through(const Points& points, const Flags& used) {
     for (int round = 0; round < 4; ++round) {
         double n = 0, x = 0, y = 0, q = 0, xx = 0, xy = 0, yy = 0, xq = 0, yq = 0;
         for (int i = 0; i < kRays; ++i) {
-            const double u = points[i].x, v = points[i].y, length2 = u * u + v * v, du = u - circle.x, dv = v - circle.y;
+            const double u = points[i].x, v = points[i].y, length2 = u * u + v * v, du = u - circle.x,
+                         dv = v - circle.y;
             const double off = round ? (std::sqrt(du * du + dv * dv) / circle.radius - 1) / kStray : 0;
             const double w = used[i] / ((1 + off * off) * (1 + off * off));
             n += w, x += w * u, y += w * v, q += w * length2;
@@ -53,7 +54,8 @@ void complete_outline(Image<const T> depth, Lens lens, const Mask& visible, cons
     for (int i = 0; i < kRays; ++i) {
         const auto [in_x, in_y] = pixel(i, kJustInside);
         const auto [x, y] = pixel(i, kJustOutside);
-        clear[i] = visible.covers(in_x, in_y) && depth.holds(x, y) && !(depth.row(y)[x] > 0 && depth.row(y)[x] < nearest);
+        clear[i] =
+            visible.covers(in_x, in_y) && depth.holds(x, y) && !(depth.row(y)[x] > 0 && depth.row(y)[x] < nearest);
     }
     for (int i = 0; i < kRays; ++i) free[i] = clear[(i + kRays - 1) % kRays] && clear[i] && clear[(i + 1) % kRays];
     const auto free_count = std::count(free.begin(), free.end(), true);

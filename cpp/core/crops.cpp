@@ -38,7 +38,7 @@ void take_crop(Image<const uint8_t> bgr, Window window, int size, uint32_t* bgra
     }
     const int left = columns.front().first, span = 3 * (columns.back().second + 1 - left), bytes = 4 * size;
     std::vector<uint8_t> scratch(span + 1 + 2 * bytes);
-    uint8_t *__restrict row = scratch.data(), *__restrict firsts = row + span + 1, *__restrict seconds = firsts + bytes;
+    uint8_t* __restrict row = scratch.data(), * __restrict firsts = row + span + 1, * __restrict seconds = firsts + bytes;
     const uint16_t* __restrict weight = weights.data();
     const Tap* __restrict column = columns.data();
     for (int y = 0; y < size; ++y) {

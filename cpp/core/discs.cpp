@@ -34,7 +34,9 @@ Box paint(Image<const T> image, Wanted wanted, const std::vector<Circle>& circle
         const float dx = other.x - own.x, dy = other.y - own.y, apart = other.radius + own.radius;
         if (&other != &circles[index] && dx * dx + dy * dy < apart * apart) rivals.push_back(other);
     }
-    const auto power = [](Circle c, int x, int y) { return (x - c.x) * (x - c.x) + (y - c.y) * (y - c.y) - c.radius * c.radius; };
+    const auto power = [](Circle c, int x, int y) {
+        return (x - c.x) * (x - c.x) + (y - c.y) * (y - c.y) - c.radius * c.radius;
+    };
     pixels.resize(pixels.size() + box.area());
     for (int y = box.y0; y < box.y1; ++y) {
         uint8_t* out = pixels.data() + pixels.size() - std::size_t(box.y1 - y) * box.width();
@@ -42,7 +44,8 @@ Box paint(Image<const T> image, Wanted wanted, const std::vector<Circle>& circle
         const T* in = image.row(y) + box.x0;
         for (int x = x0; x < x1; ++x) out[x] = wanted(in[x]);
         for (const Circle rival : rivals)
-            for (int x = x0; x < x1; ++x) out[x] &= power(rival, x + box.x0, y) >= std::min(0.f, power(own, x + box.x0, y));
+            for (int x = x0; x < x1; ++x)
+                out[x] &= power(rival, x + box.x0, y) >= std::min(0.f, power(own, x + box.x0, y));
     }
     return tighten_last_mask(box, pixels);
 }
@@ -72,7 +75,8 @@ Box outline_bump(Image<const float> depth, float top, Lens lens, const std::vect
         const Point offset = stretch(on_ray({0, 0, 0}, i, c.radius));
         outline[i] = {c.x + offset.x, c.y + offset.y};
     }
-    const float radius = c.radius * top / (lens.focal * stretch.factor), near = top - 0.35f * radius, far = top + 3 * radius;
+    const float radius = c.radius * top / (lens.focal * stretch.factor), near = top - 0.35f * radius,
+                far = top + 3 * radius;
     return paint(depth, [=](float z) { return (z == 0) | ((z > near) & (z < far)); }, circles, index, outline, pixels);
 }
 

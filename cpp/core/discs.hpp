@@ -10,7 +10,8 @@ namespace fastfruit {
 Box outline_region(Image<const uint8_t> inside, Image<const uint8_t> allied, const std::vector<Circle>& circles,
                    int index, Point* outline, std::vector<uint8_t>& pixels);
 
-// The outline is the circle, stretched by perspective. The mask leaves out what stands in front of its sphere, or far behind.
+// The outline is the circle, stretched by perspective. The mask leaves out what stands in front of its sphere, or far
+// behind.
 Box outline_bump(Image<const float> depth, float top, Lens lens, const std::vector<Circle>& circles, int index,
                  Point* outline, std::vector<uint8_t>& pixels);
 

@@ -7,12 +7,18 @@
 namespace fastfruit {
 
 #if defined(__aarch64__)
-namespace neon { extern const Kernels table; }
+namespace neon {
+extern const Kernels table;
+}
 
 std::vector<const Kernels*> supported_kernels() { return {&neon::table}; }
 #else
-namespace sse2 { extern const Kernels table; }
-namespace avx2 { extern const Kernels table; }
+namespace sse2 {
+extern const Kernels table;
+}
+namespace avx2 {
+extern const Kernels table;
+}
 
 std::vector<const Kernels*> supported_kernels() {
     if (__builtin_cpu_supports("avx2")) return {&sse2::table, &avx2::table};

@@ -46,7 +46,8 @@ struct Kernels {
     void (*nearest_byte_patch)(Image<const uint8_t> features, const Patches& centers, Image<uint8_t> labels);
     void (*nearest_float_patch)(Image<const float> features, const Patches& centers, Image<uint8_t> labels);
 
-    // `strength` is 128 on the side of the cone, whose tip lies at its floor. `allied` is 1 for hues near it, and for greys.
+    // `strength` is 128 on the side of the cone, whose tip lies at its floor. `allied` is 1 for hues near it, and for
+    // greys.
     void (*gray_cone)(Image<const uint8_t> bgr, const HueCone& cone, Image<uint8_t> strength, Image<uint8_t> allied);
 };
 

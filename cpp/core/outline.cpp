@@ -37,7 +37,9 @@ Rim trace_rim(Image<const float> visible, Image<const float> whole, Window windo
     int reach = int(std::sqrt(count / 3.14159f));
     for (int ray = 0; ray < kRays; ++ray) {
         const Point d = ray_directions()[ray];
-        const auto at = [&](Image<const float> logits, float r) { return logit_at(logits, middle.x + r * d.x, middle.y + r * d.y); };
+        const auto at = [&](Image<const float> logits, float r) {
+            return logit_at(logits, middle.x + r * d.x, middle.y + r * d.y);
+        };
         float inner = at(whole, reach), outer = at(whole, reach + 1);
         while (reach > 0 && !(inner > 0)) outer = inner, inner = at(whole, --reach);
         while (outer > 0) inner = outer, outer = at(whole, ++reach + 1);
@@ -86,8 +88,10 @@ std::size_t shared_pixels(const Mask& a, const Mask& b) {
 
 Spans::Spans(const Point* outline, int width, int height) {
     const auto clamped = [](float value, int limit) { return int(std::clamp(value, 0.f, float(limit))); };
-    const auto [left, right] = std::minmax_element(outline, outline + kRays, [](Point a, Point b) { return a.x < b.x; });
-    const auto [top, bottom] = std::minmax_element(outline, outline + kRays, [](Point a, Point b) { return a.y < b.y; });
+    const auto [left, right] =
+        std::minmax_element(outline, outline + kRays, [](Point a, Point b) { return a.x < b.x; });
+    const auto [top, bottom] =
+        std::minmax_element(outline, outline + kRays, [](Point a, Point b) { return a.y < b.y; });
     box = {clamped(std::ceil(left->x), width), clamped(std::ceil(top->y), height),
            clamped(std::floor(right->x) + 1, width), clamped(std::floor(bottom->y) + 1, height)};
     starts.assign(box.height(), box.width()), ends.assign(box.height(), 0);

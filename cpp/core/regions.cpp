@@ -50,7 +50,8 @@ int label_regions(const Runs& all, std::size_t min_pixels, Image<int32_t> labels
             }
             const int32_t label = value[region[i]];
             int x = run.start;
-            for (; x < run.end && x + 2 * kBurst <= labels.width; x += 2 * kBurst) std::fill_n(row + x, 2 * kBurst, label);
+            for (; x < run.end && x + 2 * kBurst <= labels.width; x += 2 * kBurst)
+                std::fill_n(row + x, 2 * kBurst, label);
             for (; x < run.end; ++x) row[x] = label;
         }
     }
@@ -69,7 +70,8 @@ void mean_colors(Image<const uint8_t> bgr, Image<const int32_t> labels, int coun
         }
     }
     for (const auto& sum : sums)
-        for (int i = 0; i < 4; ++i) *means++ = i == 3 ? float(sum[3]) : float(sum[i]) / float(std::max<uint64_t>(sum[3], 1));
+        for (int i = 0; i < 4; ++i)
+            *means++ = i == 3 ? float(sum[3]) : float(sum[i]) / float(std::max<uint64_t>(sum[3], 1));
 }
 
 }  // namespace fastfruit

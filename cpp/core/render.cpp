@@ -114,8 +114,8 @@ void rasterize(const Projected* points, const Face* faces, int face_count, Image
     }
 }
 
-void shade(const Surfaces& surfaces, const Lighting& lighting, Image<const float> shadow,
-           Image<const int32_t> face_at, Image<float> bgra) {
+void shade(const Surfaces& surfaces, const Lighting& lighting, Image<const float> shadow, Image<const int32_t> face_at,
+           Image<float> bgra) {
     const int size = surfaces.texture_size;
     for (int y = 0; y < face_at.height; ++y) {
         for (int x = 0; x < face_at.width; ++x) {

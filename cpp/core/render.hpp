@@ -43,7 +43,7 @@ struct Lighting {
 };
 
 // Writes premultiplied linear BGRA. `shadow` is the scene's nearness to the sun, in metres.
-void shade(const Surfaces& surfaces, const Lighting& lighting, Image<const float> shadow,
-           Image<const int32_t> face_at, Image<float> bgra);
+void shade(const Surfaces& surfaces, const Lighting& lighting, Image<const float> shadow, Image<const int32_t> face_at,
+           Image<float> bgra);
 
 }  // namespace fastfruit

@@ -25,7 +25,9 @@ bool sample(Image<const uint8_t> bgr, Point p, Color& color) {
     const int x = int(p.x), y = int(p.y), fx = int(64 * (p.x - x)), fy = int(64 * (p.y - y));
     const uint8_t *top = bgr.row(y) + 3 * x, *bottom = bgr.row(y + 1) + 3 * x;
     const int both = fx * fy, right = 64 * fx - both, below = 64 * fy - both, own = 4096 - both - right - below;
-    const auto mix = [&](int c) { return (top[c] * own + top[c + 3] * right + bottom[c] * below + bottom[c + 3] * both) / 4096.f; };
+    const auto mix = [&](int c) {
+        return (top[c] * own + top[c + 3] * right + bottom[c] * below + bottom[c + 3] * both) / 4096.f;
+    };
     const float blue = mix(0), red = mix(2), luma = 0.114f * blue + 0.587f * mix(1) + 0.299f * red;
     color = {luma, blue - luma, red - luma};
     return true;
@@ -57,7 +59,8 @@ void snap_once(Image<const uint8_t> bgr, Rim& rim, float step) {
         float total = 1e-3f, moment = 0;
         for (int i = 0; i < kPlaces; ++i) {
             const float off = float(i - kReach) / (kReach * kPrior);
-            const float votes = 0.3f * near(0, i) + 0.23f * (near(-1, i) + near(1, i)) + 0.12f * (near(-2, i) + near(2, i));
+            const float votes =
+                0.3f * near(0, i) + 0.23f * (near(-1, i) + near(1, i)) + 0.12f * (near(-2, i) + near(2, i));
             const float strength = votes / (1 + 0.5f * off * off), cube = strength * strength * strength;
             total += cube * cube, moment += cube * cube * (i - kReach);
         }

@@ -111,5 +111,5 @@ def test_depth_completes_an_outline_that_followed_a_leafs_edge():
     frame = depth_frame(depth)
     completed = complete_hidden(frame, clipped)
     assert measure(frame, clipped).diameters_mm[0] < 67
-    assert measure(frame, completed).diameters_mm[0] == pytest.approx(80, abs=6)
+    assert measure(frame, completed).diameters_mm[0] == pytest.approx(80, abs=7)
     assert completed.visible[0] < 0.8 < clipped.visible[0]

@@ -71,7 +71,8 @@ void check_outlines() {
         for (int i = 0; i < kRays; ++i) rays[i] = {(outline[i].x - 60) / 300, (outline[i].y - 45) / 300};
         const Silhouette fruit{outline, rays, kRays, {box, pixels.data()}};
         const Range range = measure_range<uint16_t>({depth.data(), 120, 90, 120}, fruit, fit_cone(fruit));
-        complete_outline<uint16_t>({depth.data(), 120, 90, 120}, {300, 60, 45}, fruit.visible, fit_cone(fruit), range.distance, outline);
+        complete_outline<uint16_t>({depth.data(), 120, 90, 120}, {300, 60, 45}, fruit.visible, fit_cone(fruit),
+                                   range.distance, outline);
         digest.add(std::vector<int>{int(outline[0].x), int(outline[20].y)});
         std::vector<uint32_t> crop(40 * 40);
         take_crop({bgr.data(), 120, 90, 360}, window, 40, crop.data());
@@ -83,18 +84,21 @@ void check_outlines() {
 void check_color_kernels() {
     Digest superpixels{"slic"}, patches{"nearest_patch"}, cone{"gray_cone"};
     for (int round = 0; round < 300; ++round) {
-        const int width = below(100), height = below(60), side = 1 + 2 * below(3), count = 1 + below(4), grain = 1 + below(9);
+        const int width = below(100), height = below(60), side = 1 + 2 * below(3), count = 1 + below(4),
+                  grain = 1 + below(9);
         std::vector<uint8_t> bgr(3 * width * height), first(width * height), second(first.size());
         for (std::size_t i = 0; i < bgr.size(); ++i) bgr[i] = i < 3 || below(grain) == 0 ? below(256) : bgr[i - 3];
         const Image<const uint8_t> picture{bgr.data(), width, height, 3 * width};
         std::vector<int32_t> labels(first.size());
-        kernels().slic(picture, round % 9 ? 1 + below(80) : kMaxSegments, below(500), {labels.data(), width, height, width});
+        const int segments = round % 9 ? 1 + below(80) : kMaxSegments;
+        kernels().slic(picture, segments, below(500), {labels.data(), width, height, width});
         superpixels.add(labels);
         std::vector<float> centers(count * side * side * 3);
         for (auto& value : centers) value = below(256);
         kernels().nearest_byte_patch(picture, {centers.data(), count, side, 3}, {first.data(), width, height, width});
         patches.add(first);
-        kernels().gray_cone(picture, {0, 0.5f, 1, 0.1f}, {first.data(), width, height, width}, {second.data(), width, height, width});
+        kernels().gray_cone(picture, {0, 0.5f, 1, 0.1f}, {first.data(), width, height, width},
+                            {second.data(), width, height, width});
         cone.add(first), cone.add(second);
     }
 }
@@ -102,7 +106,8 @@ void check_color_kernels() {
 void check_bumps() {
     Digest curl{"vorticity"}, discs{"circles"};
     for (int round = 0; round < 300; ++round) {
-        const int width = 1 + below(70), height = 1 + below(50), x = below(width), y = below(height), radius = 3 + below(25);
+        const int width = 1 + below(70), height = 1 + below(50), x = below(width), y = below(height),
+                  radius = 3 + below(25);
         std::vector<float> depth(width * height), out(depth.size());
         std::vector<uint8_t> mask(depth.size());
         for (int i = 0; i < width * height; ++i) {
@@ -116,7 +121,8 @@ void check_bumps() {
         const std::vector<int32_t> clusters(mask.begin(), mask.end());
         const Image<const uint8_t> region{mask.data(), width, height, width};
         const Lens lens{400, 20, 30};
-        const BumpFit bump = fit_bump(range, {clusters.data(), width, height, width}, {float(x), float(y)}, lens, 0.02f, 0.05f);
+        const BumpFit bump =
+            fit_bump(range, {clusters.data(), width, height, width}, {float(x), float(y)}, lens, 0.02f, 0.05f);
         const std::vector<Circle> circles{bump.circle, fit_region(region, {float(x), float(y), float(radius)}).circle};
         Point outline[kRays];
         std::vector<uint8_t> pixels;

@@ -22,7 +22,7 @@ inline void gray_cone(Image<const uint8_t> bgr, const HueCone& cone, Image<uint8
             const Floats u = red - (green + blue) * 0.5f, v = (green - blue) * 0.8660254f;
             const Floats along = u * cosine + v * sine, across = v * cosine - u * sine;
             const Floats brightness = xsimd::max(red, xsimd::max(green, blue)) + kDarkness;
-            const Floats inside = (along - xsimd::abs(across) * narrow) / brightness;
+            const Floats inside = divide(along - xsimd::abs(across) * narrow, brightness);
             xsimd::to_int(xsimd::clip(inside * ramp - 128.f, Floats(0.f), Floats(255.f))).store_unaligned(&results[x]);
             const Floats chroma = xsimd::sqrt(u * u + v * v);
             const auto near = (along > chroma * wide) | (chroma < brightness * (0.5f * cone.floor));

@@ -20,7 +20,8 @@ inline const std::array<float, 256>& linear_light() {
 
 inline void linearize(const uint8_t* bgr, int count, float* blue, float* green, float* red) {
     const float* linear = linear_light().data();
-    for (int i = 0; i < count; ++i, bgr += 3) blue[i] = linear[bgr[0]], green[i] = linear[bgr[1]], red[i] = linear[bgr[2]];
+    for (int i = 0; i < count; ++i, bgr += 3)
+        blue[i] = linear[bgr[0]], green[i] = linear[bgr[1]], red[i] = linear[bgr[2]];
 }
 
 // CIELAB's cube root with its linear toe. Newton's steps on the inverse root need no division.

@@ -8,7 +8,8 @@ namespace fastfruit::FASTFRUIT_TARGET {
 
 // A fixed channel count lets the compiler shuffle whole batches; 0 takes it from the argument.
 template <int Channels, class T>
-void split_channels(const T* __restrict pixels, int width, int any_channels, std::size_t stride, float* __restrict planes) {
+void split_channels(const T* __restrict pixels, int width, int any_channels, std::size_t stride,
+                    float* __restrict planes) {
     const int channels = Channels ? Channels : any_channels;
     for (int x = 0; x < width; ++x)
         for (int c = 0; c < channels; ++c) planes[c * stride + x] = float(pixels[x * channels + c]);
@@ -33,7 +34,9 @@ void nearest_patch(Image<const T> features, const Patches& centers, Image<uint8_
 
     std::vector<float> ring(side * channels * stride);
     const auto planes = [&](int y) { return &ring[std::clamp(y, 0, height - 1) % side * channels * stride]; };
-    const auto split = channels == 3 ? split_channels<3, T> : channels == 1 ? split_channels<1, T> : split_channels<0, T>;
+    const auto split = channels == 3   ? split_channels<3, T>
+                       : channels == 1 ? split_channels<1, T>
+                                       : split_channels<0, T>;
     std::vector<const float*> sources(taps);
     std::vector<int32_t> nearest(span);
     for (int y = 0, ready = 0; y < height; ++y) {
@@ -56,7 +59,8 @@ void nearest_patch(Image<const T> features, const Patches& centers, Image<uint8_
                 for (Floats& sum : excess) sum = Floats(offsets[k]);
                 for (int i = 0; i < taps; ++i) {
                     const Floats weight(weights[k * taps + i]);
-                    for (int g = 0; g < kGroup; ++g) excess[g] += weight * Floats::load_unaligned(sources[i] + x + g * Floats::size);
+                    for (int g = 0; g < kGroup; ++g)
+                        excess[g] += weight * Floats::load_unaligned(sources[i] + x + g * Floats::size);
                 }
                 for (int g = 0; g < kGroup; ++g) {
                     label[g] = xsimd::select(xsimd::batch_bool_cast<int32_t>(excess[g] < least[g]), Ints(k), label[g]);

@@ -11,7 +11,7 @@ using Shorts = xsimd::batch<int16_t>;
 
 constexpr float kLabSteps = 16;  // in one Lab unit
 constexpr int kSlicRounds = 6;
-constexpr int kRowSlack = 16;  // the widest target's batch
+constexpr int kRowSlack = 16;                          // the widest target's batch
 constexpr int16_t kFar = 32767, kMostSpatial = 11000;  // the sum of two of the latter and any colour's distance fits
 
 struct SlicCenter {
@@ -22,7 +22,9 @@ struct SlicCenter {
 class Slic {
 public:
     Slic(Image<const uint8_t> bgr, int segments, float compactness)
-        : width_(bgr.width), height_(bgr.height), stride_(padded<Shorts>(width_) + kRowSlack),
+        : width_(bgr.width),
+          height_(bgr.height),
+          stride_(padded<Shorts>(width_) + kRowSlack),
           planes_(new int16_t[kPlanes * stride_ * height_]) {
         convert(bgr);
         const double spacing = std::sqrt(double(width_) * height_ / segments);

@@ -13,8 +13,8 @@
 namespace fastfruit::FASTFRUIT_TARGET {
 
 extern const Kernels table = {
-    FASTFRUIT_NAME(FASTFRUIT_TARGET), approximate, lab_kmeans, paint_mask, vorticity, slic,
-    nearest_patch<uint8_t>, nearest_patch<float>, gray_cone,
+    FASTFRUIT_NAME(FASTFRUIT_TARGET), approximate,          lab_kmeans, paint_mask, vorticity, slic,
+    nearest_patch<uint8_t>,           nearest_patch<float>, gray_cone,
 };
 
 }  // namespace fastfruit::FASTFRUIT_TARGET

@@ -13,7 +13,8 @@ constexpr float kFlatSlope2 = 1e-10f;  // a squared slope in metres a pixel, bel
 // The last few rows of a stage, with a margin so that every batch can read both its neighbours.
 class RowRing {
 public:
-    RowRing(int width, float fill) : stride_(padded<Floats>(width) + 2 * Floats::size), values_(kRows * stride_, fill) {}
+    RowRing(int width, float fill)
+        : stride_(padded<Floats>(width) + 2 * Floats::size), values_(kRows * stride_, fill) {}
     float* operator[](int y) { return values_.data() + ((y + kRows) % kRows) * stride_ + Floats::size; }
 
 private:
@@ -58,13 +59,14 @@ inline void vorticity(Image<const float> depth, float jump, Image<float> curl) {
         const float* s[3] = {smooth[y - 3], smooth[y - 2], smooth[y - 1]};
         each_step(y - 2, [&, out_x = unit_x[y - 2], out_y = unit_y[y - 2]](int x, auto change) {
             const Floats gx = change(s, 1, 0) - change(s, -1, 0), gy = change(s, 0, 1) - change(s, 0, -1);
-            const Floats scale = Floats(1.f) / xsimd::sqrt(gx * gx + gy * gy + kFlatSlope2);
+            const Floats scale = divide(Floats(1.f), xsimd::sqrt(gx * gx + gy * gy + kFlatSlope2));
             (gx * scale).store_unaligned(out_x + x);
             (gy * scale).store_unaligned(out_y + x);
         });
         const float *u[3] = {nullptr, unit_x[y - 3], nullptr}, *v[3] = {unit_y[y - 4], unit_y[y - 3], unit_y[y - 2]};
         each_step(y - 3, [&, out = result[0]](int x, auto change) {
-            (((change(u, 1, 0) - change(u, -1, 0)) + (change(v, 0, 1) - change(v, 0, -1))) * 0.5f).store_unaligned(out + x);
+            (((change(u, 1, 0) - change(u, -1, 0)) + (change(v, 0, 1) - change(v, 0, -1))) * 0.5f)
+                .store_unaligned(out + x);
         });
         if (y >= 3) std::memcpy(curl.row(y - 3), result[0], width * sizeof(float));
     }
