@@ -24,7 +24,7 @@ inline void gray_cone(Image<const uint8_t> bgr, const HueCone& cone, Image<uint8
             const Floats brightness = xsimd::max(red, xsimd::max(green, blue)) + kDarkness;
             const Floats inside = divide(along - xsimd::abs(across) * narrow, brightness);
             xsimd::to_int(xsimd::clip(inside * ramp - 128.f, Floats(0.f), Floats(255.f))).store_unaligned(&results[x]);
-            const Floats chroma = xsimd::sqrt(u * u + v * v);
+            const Floats chroma = square_root(u * u + v * v);
             const auto near = (along > chroma * wide) | (chroma < brightness * (0.5f * cone.floor));
             (xsimd::bitwise_cast<int32_t>(xsimd::bitwise_cast(near)) & Ints(1)).store_unaligned(&results[stride + x]);
         }

@@ -59,7 +59,7 @@ inline void vorticity(Image<const float> depth, float jump, Image<float> curl) {
         const float* s[3] = {smooth[y - 3], smooth[y - 2], smooth[y - 1]};
         each_step(y - 2, [&, out_x = unit_x[y - 2], out_y = unit_y[y - 2]](int x, auto change) {
             const Floats gx = change(s, 1, 0) - change(s, -1, 0), gy = change(s, 0, 1) - change(s, 0, -1);
-            const Floats scale = divide(Floats(1.f), xsimd::sqrt(gx * gx + gy * gy + kFlatSlope2));
+            const Floats scale = divide(Floats(1.f), square_root(gx * gx + gy * gy + kFlatSlope2));
             (gx * scale).store_unaligned(out_x + x);
             (gy * scale).store_unaligned(out_y + x);
         });

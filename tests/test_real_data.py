@@ -1,0 +1,61 @@
+"""Floors a little under today's figures on real pictures, to catch regressions. They need FASTFRUIT_DATA."""
+
+import cv2
+import pytest
+
+import fastfruit
+from fastfruit import Config, Frame, Pipeline
+from fastfruit.evaluation.scorecard import evaluate
+from fastfruit.labels import LabelledSet
+
+
+def scores(data, name, method="fused"):
+    return evaluate(LabelledSet.load(data / "eval" / name), Config(method=method))
+
+
+def count(data, name, method):
+    pipeline = Pipeline(method=method)
+    return sum(len(pipeline.process(frame).fruits) for frame in fastfruit.open(data / "eval" / name))
+
+
+def test_lab_apples_are_found_and_sized(data):
+    lab = scores(data, "apples-lab-rgbd")
+    sizes = lab["sizes"]
+    assert lab["recall"] >= 0.9
+    assert sizes["sized"] >= 0.95 * sizes["found"]
+    assert sizes["mae_mm"] <= 3.0
+    assert 0.8 <= sizes["coverage_90"] <= 0.98
+
+
+@pytest.mark.parametrize(("name", "score", "floor"), [("apples-fuji", "ap50", 0.68), ("apples-close", "ap50", 0.8), ("apples-green", "recall", 0.93)])
+def test_other_orchards_and_photos(data, name, score, floor):
+    assert scores(data, name)[score] >= floor
+
+
+@pytest.mark.parametrize("method", ["fused", "rough-edge"])
+def test_outlines_on_trees(data, method):
+    assert scores(data, "apples-tof-rgbd", method)["outlines"]["mask_iou"] >= 0.81
+
+
+@pytest.mark.parametrize(("method", "most"), [("fused", 0), ("rough-edge", 0), ("depth-peaks", 1), ("gray-patch", 1)])
+@pytest.mark.parametrize("name", ["no-fruit-desk", "no-fruit-rgbd"])
+def test_rooms_without_fruit(data, name, method, most):
+    assert count(data, name, method) <= most
+
+
+def test_depth_peaks_in_the_lab(data):
+    lab = scores(data, "apples-lab-rgbd", "depth-peaks")
+    assert min(lab["recall"], lab["precision"]) >= 0.6
+
+
+def test_gray_patch_on_trees_and_close_ups(data):
+    assert scores(data, "apples-tof-rgbd", "gray-patch")["recall"] >= 0.8
+    close = scores(data, "apples-close", "gray-patch")["outlines"]
+    assert close["pixel_precision"] >= 0.9
+    assert close["pixel_recall"] >= 0.87
+
+
+def test_real_foliage_with_a_reddish_cast_is_no_crop(data):
+    pipeline = Pipeline(method="gray-patch")
+    frames = [Frame(cv2.multiply(frame.color, (1.3, 1, 1.3, 0))) for frame in fastfruit.open(data / "train/cherry-foliage")]
+    assert sum(len(pipeline.process(frame).fruits) for frame in frames) < 0.3 * len(frames)
