@@ -27,7 +27,10 @@ def test_lab_apples_are_found_and_sized(data):
     assert 0.8 <= sizes["coverage_90"] <= 0.98
 
 
-@pytest.mark.parametrize(("name", "score", "floor"), [("apples-fuji", "ap50", 0.68), ("apples-close", "ap50", 0.8), ("apples-green", "recall", 0.93)])
+@pytest.mark.parametrize(
+    ("name", "score", "floor"),
+    [("apples-fuji", "ap50", 0.68), ("apples-close", "ap50", 0.8), ("apples-green", "recall", 0.93)],
+)
 def test_other_orchards_and_photos(data, name, score, floor):
     assert scores(data, name)[score] >= floor
 
@@ -57,5 +60,7 @@ def test_gray_patch_on_trees_and_close_ups(data):
 
 def test_real_foliage_with_a_reddish_cast_is_no_crop(data):
     pipeline = Pipeline(method="gray-patch")
-    frames = [Frame(cv2.multiply(frame.color, (1.3, 1, 1.3, 0))) for frame in fastfruit.open(data / "train/cherry-foliage")]
+    frames = [
+        Frame(cv2.multiply(frame.color, (1.3, 1, 1.3, 0))) for frame in fastfruit.open(data / "train/cherry-foliage")
+    ]
     assert sum(len(pipeline.process(frame).fruits) for frame in frames) < 0.3 * len(frames)

@@ -14,6 +14,7 @@ constexpr float kRingShare[kRings] = {0.12f, 0.27f, 0.41f, 0.54f, 0.67f, 0.8f};
 constexpr float kRingWeight[kRings] = {1, 1, 0.8f, 0.4f, 0.1f, 0.03f};
 constexpr float kClearance = 0.1f;  // between a probe and the mask's edge, in radii
 constexpr float kAgreement = 0.5f;  // probes this close together, in radii, see the same surface
+constexpr float kSmear = 2.5f;      // times as far off, a probe is no use, but is still no other surface
 
 struct Probe {
     float distance, weight;
@@ -67,8 +68,9 @@ void agree(Probe* probes, int count, float tolerance, Range& range) {
     double weight = 0, sum = 0, squares = 0;
     for (int i = 0; i < count; ++i) {
         const float offset = probes[i].distance - middle, w = probes[i].weight;
+        range.agreeing += std::abs(offset) <= kSmear * middle * tolerance;
         if (std::abs(offset) > middle * tolerance) continue;
-        weight += w, sum += w * offset, squares += w * offset * offset, ++range.agreeing;
+        weight += w, sum += w * offset, squares += w * offset * offset;
     }
     range.distance = float(middle + sum / weight);
     range.spread = float(std::sqrt(std::max(squares / weight - sum * sum / (weight * weight), 0.0)));

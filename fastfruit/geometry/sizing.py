@@ -9,6 +9,7 @@ from fastfruit.detections import Detections
 from fastfruit.frame import Frame
 from fastfruit.geometry.spheres import fit_spheres
 
+MIN_SCORE = 0.5  # a doubtful fruit is reported, but gives an arm no target
 MIN_DIAMETER_PX = 10
 MIN_VISIBLE = 0.4
 MIN_PROBES = 10  # of the 96 that an unhidden fruit gets
@@ -17,7 +18,7 @@ MIN_AGREEING_SHARE = 0.55
 PLAUSIBLE_MM = (12, 160)  # from a fruitlet to more than any apple
 
 # One standard deviation of each error in a diameter.
-SHAPE_SD = 0.03  # share of it: one view of a fruit that is no sphere
+SHAPE_SD = 0.035  # share of it: one view of a fruit that is no sphere
 SCALE_SD = 0.02  # share of it: a depth camera's usual error of scale
 OUTLINE_SD_PX = 1.0
 HIDDEN_SD = 0.12  # share of it, times the share that is hidden
@@ -58,6 +59,7 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
     faults = {
         "too small in the picture": diameters_px < MIN_DIAMETER_PX,
         "mostly hidden": (detections.visible < MIN_VISIBLE) | (probes < MIN_PROBES),
+        "too doubtful to place": detections.scores < MIN_SCORE,
         "too little depth on the fruit": (valid < MIN_PROBES) | (valid < MIN_VALID_SHARE * probes),
         "the depth on the fruit is not one surface": agreeing < MIN_AGREEING_SHARE * valid,
         "implausible size: check the depth unit": ~(

@@ -1,5 +1,7 @@
 """The rough-set paper's method: in each detected box, Lab k-means, hole filling, an opening, and the edge."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -8,9 +10,8 @@ from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
 from fastfruit.frame import Frame
-from fastfruit.inference.pyramid import Pyramid
-from fastfruit.methods import outliner, regions, stages
-from fastfruit.methods.finder import Finder
+from fastfruit.methods import regions, stages
+from fastfruit.methods.fused import Fused
 from fastfruit.trace import Trace
 
 CLUSTERS = 2
@@ -22,14 +23,14 @@ OPENING = 0.06  # of the box: the paper's fixed three erosions would erase small
 
 class RoughEdge:
     def __init__(self, config: Config) -> None:
-        self._finder = Finder(config)
-        self.classes = self._finder.classes
+        self._fused = Fused(config)
+        self.classes = self._fused.classes
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace = trace or Trace()
-        found, crops = self._finder(Pyramid(frame.color), trace)
-        corners, masks, outlines = [], [], outliner.decode(frame.color, crops)[1]
-        for row, box in enumerate(found.boxes):
+        found = self._fused.find(frame, trace)
+        corners, masks, outlines = [], [], found.outlines.copy()
+        for row, box in enumerate(found.masks.boxes):
             left, top, mask = segment(frame.color, box)
             x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
             corners.append((left + x, top + y))
@@ -37,12 +38,9 @@ class RoughEdge:
             # The paper's open problem is the outline of a hidden fruit. There, the network's stands in.
             if width and np.count_nonzero(masks[-1]) > UNHIDDEN * cv2.contourArea(outlines[row]):
                 outlines[row] = _outline(masks[-1]) + corners[-1]
-        detections = Detections(
-            self.classes, found.class_ids, found.scores, Masks.from_arrays(corners, masks), outlines, width_sd=WIDTH_SD
-        )
         trace.show("rough-sets", lambda: stages.rough_sets(frame.color, masks, corners))
-        trace.lap("outline")
-        return detections.distinct()
+        trace.lap("cluster")
+        return replace(found, masks=Masks.from_arrays(corners, masks), outlines=outlines, width_sd=WIDTH_SD).distinct()
 
 
 def segment(color: Array, box: Array) -> tuple[int, int, Array]:
