@@ -75,7 +75,7 @@ def compare_kernels(data: Path) -> bool:
         shortfall = np.mean(
             [contest.shortfall(item, contest.ours(item), contest.theirs(item)) for item in contest.inputs]
         )
-        runs, deadline = [], time.perf_counter() + 1
+        runs, deadline = [], time.perf_counter() + 1.5
         while time.perf_counter() < deadline:
             runs += [(timed_ms(contest.theirs, item)[0], timed_ms(contest.ours, item)[0]) for item in contest.inputs]
         peer_ms, own_ms = np.median(runs, axis=0)

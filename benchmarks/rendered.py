@@ -26,12 +26,12 @@ GOAL_CENTER_MM, GOAL_DIAMETER_MM = 8, 3
 
 
 def main() -> int:
-    pipeline, errors, false = Pipeline(model=(sys.argv[1:] or [""])[0]), [], 0
+    pipeline, errors, false = Pipeline(model=(sys.argv[1:] or [""])[0]), [], []
     for seed in SEEDS:
         view = orchard(seed, distance_m=0.96, length_m=1.7, fruit_per_m2=16, redness=seed % 4 / 3 - 0.1).render(CAMERA)
         result = pipeline.process(view.frame())
         errors += (compared := compare_with_truth(view, result))
-        false += len(result.fruits) - sum(error.fruit is not None for error in compared)
+        false += [fruit for fruit in result.fruits if all(fruit is not error.fruit for error in compared)]
     groups = {name: [e for e in errors if low <= e.truth.visible < high] for name, (low, high) in BANDS.items()}
     groups["the corners"] = [e for e in groups["0–50% hidden"] if (np.abs(e.truth.center_m[:2]) > (0.45, 0.22)).all()]
 
@@ -46,7 +46,7 @@ def main() -> int:
         counts = f"{len(group):5} {sum(error.fruit is not None for error in group):5} {len(sized):5}"
         coverage = np.mean(np.abs(diameter_mm) <= INTERVAL_90 * sd_mm)
         print(f"{name:14} {counts} {p95_mm:14.1f} {mae_mm:16.2f} {diameter_mm.mean():+8.2f} {coverage:16.0%}")
-    print(f"{false} false fruit in {len(SEEDS)} frames")
+    print(f"{len(false)} false fruit in {len(SEEDS)} frames; {sum(not f.unmeasured for f in false)} of them placed")
     print(f"Goals: centre p95 {GOAL_CENTER_MM} mm at 0–50% hidden; diameter MAE {GOAL_DIAMETER_MM} mm at 30–50% hidden")
     return int(figures["0–50% hidden"][0] > GOAL_CENTER_MM or figures["30–50% hidden"][1] > GOAL_DIAMETER_MM)
 

@@ -9,7 +9,8 @@ from fastfruit.detections import Detections
 from fastfruit.frame import Frame
 from fastfruit.geometry.spheres import fit_spheres
 
-MIN_SCORE = 0.5  # a doubtful fruit is reported, but gives an arm no target
+# A doubtful fruit is reported, but gives an arm no target. Depth that is flat like a leaf calls for a higher score.
+BULGES, MIN_SCORES = (0.2, 0.9), (0.72, 0.5)
 MIN_DIAMETER_PX = 10
 MIN_VISIBLE = 0.4
 MIN_PROBES = 10  # of the 96 that an unhidden fruit gets
@@ -21,7 +22,7 @@ PLAUSIBLE_MM = (12, 160)  # from a fruitlet to more than any apple
 SHAPE_SD = 0.035  # share of it: one view of a fruit that is no sphere
 SCALE_SD = 0.02  # share of it: a depth camera's usual error of scale
 OUTLINE_SD_PX = 1.0
-HIDDEN_SD = 0.12  # share of it, times the share that is hidden
+HIDDEN_SD = 0.15  # share of it, times the share that is hidden
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
 
     cones, ranges = fit_spheres(frame.depth, frame.camera, detections)
     axes, tan_half_angles = cones[:, :3], cones[:, 3]
-    distances, spreads, probes, valid, agreeing = ranges.T.astype(np.float64)
+    distances, spreads, probes, valid, agreeing, bulges = ranges.T.astype(np.float64)
 
     distances_m = distances * frame.depth_unit_m
     diameters_mm = 2000 * distances_m * tan_half_angles / np.hypot(1, tan_half_angles)
@@ -59,12 +60,12 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
     faults = {
         "too small in the picture": diameters_px < MIN_DIAMETER_PX,
         "mostly hidden": (detections.visible < MIN_VISIBLE) | (probes < MIN_PROBES),
-        "too doubtful to place": detections.scores < MIN_SCORE,
         "too little depth on the fruit": (valid < MIN_PROBES) | (valid < MIN_VALID_SHARE * probes),
         "the depth on the fruit is not one surface": agreeing < MIN_AGREEING_SHARE * valid,
         "implausible size: check the depth unit": ~(
             (diameters_mm > PLAUSIBLE_MM[0]) & (diameters_mm < PLAUSIBLE_MM[1])
         ),
+        "too doubtful to place": detections.scores < np.interp(bulges, BULGES, MIN_SCORES),
     }
     first_fault = np.argmax([*faults.values(), np.ones(count, bool)], axis=0)
     reasons = [*faults, None]
