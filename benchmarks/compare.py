@@ -2,7 +2,7 @@
 
     python benchmarks/compare.py DATA [pipeline] [kernels] [methods]
 
-Run it where the peers in benchmarks/requirements.txt are installed. Exits 1 if a goal is missed.
+Run it where the peers in benchmarks/requirements.txt are installed. Exits 3 if a goal is missed.
 """
 
 import os
@@ -120,7 +120,8 @@ def main() -> int:
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     print(describe_machine())
-    return sum(not parts[name](arguments.data) for name in arguments.parts or parts) and 1
+    missed = [name for name in arguments.parts or parts if not parts[name](arguments.data)]
+    return 3 if missed else 0
 
 
 if __name__ == "__main__":

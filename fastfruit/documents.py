@@ -14,7 +14,7 @@ def read_document(path: Path, kind: type[T], what: str, *, toml: bool = False) -
     """`what` names the kind of file in the error, such as "camera file"."""
     decode = msgspec.toml.decode if toml else msgspec.json.decode
     try:
-        return decode(path.read_text(encoding="utf-8-sig"), type=kind)
+        return decode(path.read_text(encoding="utf-8-sig"), type=kind, strict=False)  # takes 640.0 for 640
     except OSError as error:
         raise InputError(f"{path}: cannot read the {what}: {error.strerror}; check the path") from None
     except UnicodeError:

@@ -10,7 +10,7 @@ constexpr float kJustInside = 0.9f, kJustOutside = 1.15f;  // of the way from th
 constexpr float kInFront = 0.5f;                           // radii before the fruit's centre
 constexpr int kFewestFree = 10, kMostFree = 42;            // fewer fix no circle, and more need none
 constexpr double kStray = 0.05;                            // of the radius: a point this far off counts half
-constexpr float kTrust = 0.85f;                            // in the circle; the rest stays with the method's guess
+constexpr float kTrust = 0.7f;                             // in the circle; the rest stays with the method's guess
 
 using Points = std::array<Point, kRays>;
 using Flags = std::array<bool, kRays>;

@@ -15,7 +15,7 @@ from fastfruit.outputs.terminal import plain_console, printable
 from fastfruit.pipeline import Pipeline
 
 CAMERA = Camera(1280, 720, 910, 910, 639.5, 359.5)  # like a RealSense D435's colour stream
-SEED = 1
+SEED = 7
 
 
 def demo(

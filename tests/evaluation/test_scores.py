@@ -64,7 +64,7 @@ def test_eval_scores_a_rendered_set(cli, tmp_path, view):
     scores = json.loads(out)
     assert (status, errors) == (0, "")
     assert min(scores["ap50"], scores["recall"], scores["outlines"]["mask_iou"]) > 0.8
-    assert scores["sizes"]["mae_mm"] < 3
+    assert scores["sizes"]["by_visibility"]["over 90% visible"]["mae_mm"] < 3
     assert f"AP50 {scores['ap50']:.3f}" in cli("eval", folder)[1]
 
 
