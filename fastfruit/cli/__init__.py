@@ -51,7 +51,7 @@ class _Complaints(logging.Handler):
 
 def main() -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends us quietly, as it does any filter
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # silent; OpenCV 4 has this at its top level
     logging.getLogger("fastfruit").handlers = [_Complaints()]
     try:
         return int(app(prog_name="fastfruit", standalone_mode=False) or 0)

@@ -20,7 +20,7 @@ class VideoSource(Source):
     def __init__(self, path: Path, camera: Camera | None) -> None:
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # faults are reported once, by us
         self._path, self._camera = path, camera
-        self._capture = cv2.VideoCapture(os.fsencode(path.absolute()), cv2.CAP_FFMPEG)  # type: ignore[call-overload]
+        self._capture = cv2.VideoCapture(text_name(str(path.absolute())), cv2.CAP_FFMPEG)
         if not self._capture.isOpened():
             raise InputError(f"{path}: the video is empty, truncated or in an unknown format; copy or convert it again")
         if self._capture.get(cv2.CAP_PROP_FRAME_WIDTH) * self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
