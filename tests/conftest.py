@@ -9,6 +9,7 @@ import fastfruit
 from fastfruit.cli import main
 from fastfruit.scenes import orchard
 
+os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"  # read once, and a test may write a video before fastfruit opens one
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from fastfruit.arrays import Array
 from fastfruit.errors import InputError
 from fastfruit.training.composer import Composer
-from fastfruit.training.networks import Networks
+from fastfruit.training.networks import Networks, lay_out
 from fastfruit.training.photos import Photos
 from fastfruit.training.step import CpuStep, GpuStep
 
@@ -82,7 +82,7 @@ def fit(
             figures = "  ".join(f"{name} {value.item():.3f}" for name, value in parts.items())
             report(f"{min(progress, 1):4.0%}  {seen} pictures  {figures}")
             saved = now
-    networks.to("cpu", memory_format=torch.contiguous_format)
+    lay_out(networks, "cpu", torch.contiguous_format)
 
 
 def _save(networks: Networks, classes: tuple[str, ...], path: Path, progress: float) -> None:

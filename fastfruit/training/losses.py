@@ -88,7 +88,8 @@ def take_crops(images: Tensor, boxes: Tensor) -> Tensor:
     count, height = boxes.shape[1], images.shape[-1]
     grid = _crop_points(boxes, 2 * CROP_SIZE).flatten(1, 2) * (2 / height) - 1
     crops = functional.avg_pool2d(functional.grid_sample(images, grid, align_corners=False), 2)
-    return crops.unflatten(2, (count, CROP_SIZE)).transpose(1, 2).flatten(0, 1)
+    by_box: Tensor = crops.unflatten(2, (count, CROP_SIZE)).transpose(1, 2).flatten(0, 1)
+    return by_box
 
 
 def outliner_losses(logits: Tensor, masks: Tensor, boxes: Tensor, chosen: Tensor, cells: Cells, batch: Batch) -> Batch:

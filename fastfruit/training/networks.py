@@ -1,5 +1,7 @@
 """The two networks. Both take BGR from 0 to 255, and use only operators that stay in INT8."""
 
+from typing import Any
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -36,8 +38,8 @@ class Detector(nn.Module):
 
     def __init__(self, classes: int, *, pretrained: bool) -> None:
         super().__init__()
-        backbone = timm.create_model(BACKBONE, pretrained=pretrained)
-        self.stem = backbone.conv_stem
+        backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained)
+        self.stem: nn.Conv2d = backbone.conv_stem
         self.stem.weight.data = self.stem.weight.data.flip(1)  # RGB to BGR
         self.input_scale = INPUT_SCALE
         self.to_8 = nn.Sequential(backbone.bn1, backbone.blocks[0], backbone.blocks[1])
@@ -46,7 +48,7 @@ class Detector(nn.Module):
         self.from_16 = nn.Sequential(_conv(96, 96, groups=96), _conv(96, 64, 1))
         self.head = nn.Sequential(_conv(64, 64), _conv(64, 64, groups=64), _conv(64, 64, 1))
         self.logits, self.boxes = nn.Conv2d(64, classes, 1), nn.Conv2d(64, 4, 1)
-        self.logits.bias.data.fill_(_RARE)
+        self.logits.bias = nn.Parameter(torch.full((classes,), _RARE))
         for module in self.modules():
             if isinstance(module, nn.Conv2d) and module.groups > 1:
                 module.__class__ = _DepthwiseConv
@@ -95,3 +97,9 @@ class Networks(nn.Module):
         super().__init__()
         self.detector = Detector(classes, pretrained=pretrained)
         self.outliner = Outliner()
+
+
+def lay_out(networks: Networks, device: str, memory_format: torch.memory_format) -> Networks:
+    module: Any = networks  # PyTorch's types leave this form of `to` out
+    module.to(device, memory_format=memory_format)
+    return networks

@@ -9,7 +9,7 @@ from torch import Tensor
 from fastfruit.training import losses
 from fastfruit.training.augment import augment
 from fastfruit.training.losses import Batch
-from fastfruit.training.networks import Networks
+from fastfruit.training.networks import Networks, lay_out
 
 OUTLINER_BOOST = 2.5  # on its learning rate: it starts from nothing, and sees many crops a picture
 
@@ -22,7 +22,7 @@ class Step:
     workers: int  # processes that make pictures
 
     def __init__(self, networks: Networks, *, bfloat16: bool) -> None:
-        self._networks = networks.to(self.device, memory_format=torch.channels_last).train()
+        self._networks = lay_out(networks, self.device, torch.channels_last).train()
         self._bfloat16 = bfloat16
         groups = [
             {
