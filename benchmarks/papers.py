@@ -16,7 +16,7 @@ from paper_scenes import LIGHTS, green_apples, red_close_ups
 
 from fastfruit import Pipeline, kernels
 from fastfruit.evaluation.matching import match
-from fastfruit.evaluation.outlines import edge_confusion
+from fastfruit.evaluation.outlines import edge_confusion, fruit_pixels
 from fastfruit.evaluation.rendered import compare_with_truth, found_pixels
 from fastfruit.labels import LabelledSet
 from fastfruit.scenes import FruitTruth, View
@@ -106,8 +106,7 @@ def rough_edge(folder: Path) -> None:
             fruits, edge = pipeline.process(frame).fruits, np.zeros_like(true_edge)
             for row, fruit in match(fruits, np.array([label.box for label in labels]), ["apple"] * len(labels)).items():
                 x0, y0, x1, y1 = fruit.box
-                found = np.zeros_like(edge)
-                found[y0:y1, x0:x1] = fruit.mask
+                found = fruit_pixels([fruit], edge.shape)
                 edge |= kernels.rough_edge(found)
                 in_boxes[max(y0 - 2, 0) : y1 + 2, max(x0 - 2, 0) : x1 + 2] = True
                 area_errors[method].append(abs(found.sum() / masks[row].sum() - 1))

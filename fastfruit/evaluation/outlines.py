@@ -15,6 +15,15 @@ def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
+def fruit_pixels(fruits: Sequence[Fruit], shape: tuple[int, ...]) -> Array:
+    """The union of the fruits' masks, in a picture of this shape."""
+    found = np.zeros(shape, bool)
+    for fruit in fruits:
+        x0, y0, x1, y1 = fruit.box
+        found[y0:y1, x0:x1] |= fruit.mask
+    return found
+
+
 class OutlineScores:
     def __init__(self) -> None:
         self._ious: list[float] = []
@@ -37,9 +46,7 @@ class OutlineScores:
                 self._ious.append(shared_px / (true_px + found_px - shared_px))
                 self._area_errors.append(abs(found_px - true_px) / true_px)
         for fruit in [*(fruit for _, fruit in pairs if fruit is not None), *false_fruits]:
-            x0, y0, x1, y1 = fruit.box
-            found = np.zeros_like(found_area)
-            found[y0:y1, x0:x1] = fruit.mask
+            found = fruit_pixels([fruit], found_area.shape)
             found_area |= found
             found_edge |= kernels.rough_edge(found)
         self._pixels += _confusion(true_area, found_area)

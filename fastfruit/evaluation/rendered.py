@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.evaluation.matching import match
+from fastfruit.evaluation.outlines import fruit_pixels
 from fastfruit.fruit import Fruit, Result
 from fastfruit.scenes import FruitTruth, View
 
@@ -20,11 +21,7 @@ class FruitError(NamedTuple):
 
 def found_pixels(view: View, result: Result) -> Array:
     """The union of the result's masks, at the view's size."""
-    found = np.zeros(view.ids.shape, bool)
-    for fruit in result.fruits:
-        x0, y0, x1, y1 = fruit.box
-        found[y0:y1, x0:x1] |= fruit.mask
-    return found
+    return fruit_pixels(result.fruits, view.ids.shape)
 
 
 def compare_with_truth(view: View, result: Result) -> list[FruitError]:
