@@ -33,7 +33,9 @@ def distinct_circles(circles: _Floats, /) -> _Ints: ...
 def outline_regions(inside: _Bytes, allied: _Bytes, circles: _Floats, /) -> tuple[_Floats, _Ints, _Bytes]: ...
 def outline_bumps(depth_m: _Floats, fits: _Floats, lens: _Lens, /) -> tuple[_Floats, _Ints, _Bytes]: ...
 def take_crops(bgr: _Bytes, windows: _Floats, size: int, /) -> _Bytes: ...
-def decode_outlines(bgr: _Bytes, logits: _Floats, windows: _Floats, /) -> tuple[_Floats, _Ints, _Bytes]: ...
+def decode_outlines(
+    bgr: _Bytes, logits: _Floats, windows: _Floats, round: bool, /
+) -> tuple[_Floats, _Ints, _Bytes]: ...
 def mask_areas(boxes: _Ints, starts: _Starts, pixels: _Bytes, /) -> NDArray[np.int64]: ...
 def distinct_masks(boxes: _Ints, starts: _Starts, pixels: _Bytes, share: float, /) -> NDArray[np.bool_]: ...
 def measure_spheres(
@@ -56,6 +58,30 @@ def complete_outlines(
     pixels: _Bytes,
     /,
 ) -> _Floats: ...
+def find_approaches(
+    depth: NDArray[np.uint16] | _Floats,
+    unit_m: float,
+    lens: _Floats,
+    targets: _Floats,
+    boxes: _Ints,
+    starts: _Starts,
+    pixels: _Bytes,
+    radius_m: float,
+    reach_m: float,
+    /,
+) -> _Floats: ...
+def reproject_depth(
+    depth: NDArray[np.uint16],
+    ray_xs: _Floats,
+    ray_ys: _Floats,
+    color_from_depth: _Floats,
+    offset: float,
+    lens: _Floats,
+    footprint: int,
+    width: int,
+    height: int,
+    /,
+) -> NDArray[np.uint16]: ...
 def rasterize(points: _Floats, faces: _Ints, width: int, height: int, /) -> tuple[_Ints, _Floats]: ...
 def shade(
     face_at: _Ints,

@@ -1,5 +1,6 @@
 // Masks, outlines and spheres.
 #include "bindings/arrays.hpp"
+#include "core/approach.hpp"
 #include "core/completion.hpp"
 #include "core/crops.hpp"
 #include "core/sphere.hpp"
@@ -44,7 +45,8 @@ Dense<uint8_t> take_crops(py::array_t<uint8_t, 0> bgr, const Dense<float>& windo
     return crops;
 }
 
-py::tuple decode_outlines(py::array_t<uint8_t, 0> bgr, const Dense<float>& logits, const Dense<float>& windows) {
+py::tuple decode_outlines(py::array_t<uint8_t, 0> bgr, const Dense<float>& logits, const Dense<float>& windows,
+                          bool round) {
     const auto picture = borrow(bgr, 3, "bgr");
     require_shape(logits, {any, 2, any, any}, "logits");
     const py::ssize_t count = logits.shape(0);
@@ -55,7 +57,7 @@ py::tuple decode_outlines(py::array_t<uint8_t, 0> bgr, const Dense<float>& logit
         return Image<const float>{logits.data() + index * height * width, width, height, width};
     };
     return outline_each(count, [&](int i, Point* outline, auto& pixels) {
-        return outline_fruit(picture, plane(2 * i), plane(2 * i + 1), window[i], outline, pixels);
+        return outline_fruit(picture, plane(2 * i), plane(2 * i + 1), window[i], round, outline, pixels);
     });
 }
 
@@ -117,6 +119,23 @@ Dense<float> complete_outlines(py::array_t<T, 0> depth, LensValues lens, const D
     return completed;
 }
 
+template <class T>
+Dense<float> find_approaches(py::array_t<T, 0> depth, float unit, const Dense<float>& lens, const Dense<float>& targets,
+                             const Dense<int32_t>& boxes, const Dense<int64_t>& starts, const Dense<uint8_t>& pixels,
+                             float radius, float reach) {
+    const auto image = borrow(depth, 1, "depth");
+    const auto masks = borrow_masks(boxes, starts, pixels);
+    const Target* target = rows<Target>(targets, masks.size(), "targets");
+    const Projection projection = *rows<Projection>(lens, 1, "lens");
+    require(radius > 0 && radius <= 1 && reach > 0 && reach <= 2, "the gripper is out of range");
+    Dense<float> approaches(Shape{py::ssize_t(masks.size()), sizeof(Approach) / sizeof(float)});
+    py::gil_scoped_release release;
+    for (std::size_t i = 0; i < masks.size(); ++i)
+        reinterpret_cast<Approach*>(approaches.mutable_data())[i] =
+            find_approach(image, unit, projection, target[i], masks[i], {radius, reach});
+    return approaches;
+}
+
 }  // namespace
 
 void add_fruit(py::module_& module) {
@@ -124,6 +143,8 @@ void add_fruit(py::module_& module) {
     module.def("decode_outlines", decode_outlines);
     module.def("complete_outlines", complete_outlines<uint16_t>);
     module.def("complete_outlines", complete_outlines<float>);
+    module.def("find_approaches", find_approaches<uint16_t>);
+    module.def("find_approaches", find_approaches<float>);
     module.def("mask_areas", mask_areas);
     module.def("distinct_masks", distinct_masks);
     module.def("measure_spheres", measure_spheres<uint16_t>);

@@ -85,9 +85,35 @@ py::tuple gray_cone(py::array_t<uint8_t, 0> bgr, float hue, float half_angle, fl
     return py::make_tuple(strength, allied);
 }
 
+Dense<uint16_t> reproject_depth(py::array_t<uint16_t, 0> depth, py::array_t<float, 0> ray_xs,
+                                py::array_t<float, 0> ray_ys, const Dense<float>& color_from_depth, float offset,
+                                const Dense<float>& lens, int footprint, int width, int height) {
+    const auto image = borrow(depth, 1, "depth");
+    Reprojection how{borrow(ray_xs, 1, "ray_xs"),
+                     borrow(ray_ys, 1, "ray_ys"),
+                     {},
+                     offset,
+                     *rows<Projection>(lens, 1, "lens"),
+                     footprint};
+    require(how.ray_xs.width == image.width && (how.ray_xs.height == 1 || how.ray_xs.height == image.height) &&
+                how.ray_ys.height == image.height && (how.ray_ys.width == 1 || how.ray_ys.width == image.width),
+            "the rays do not fit the depth");
+    require_shape(color_from_depth, {3, 4}, "color_from_depth");
+    std::copy_n(color_from_depth.data(), 12, how.color_from_depth);
+    require(footprint >= 1 && footprint <= 64 && width > 0 && height > 0 && (width + 64.0) * (height + 65.0) < 1e9,
+            "the colour image or the footprint is out of range");
+    Dense<uint16_t> registered(Shape{height, width});
+    const auto out = writable(registered);
+    const Kernels& table = kernels();
+    py::gil_scoped_release release;
+    table.register_depth(image, how, out);
+    return registered;
+}
+
 }  // namespace
 
 void add_kernels(py::module_& module) {
+    module.def("reproject_depth", reproject_depth);
     py::enum_<Approximation>(module, "Approximation")
         .value("lower", Approximation::lower)
         .value("upper", Approximation::upper)

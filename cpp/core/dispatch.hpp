@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/image.hpp"
+#include "core/lens.hpp"
 
 namespace fastfruit {
 
@@ -22,6 +23,16 @@ struct Patches {
 // Angles are in radians about the grey axis, from red; `floor` is a saturation.
 struct HueCone {
     float hue, half_angle, allied_half_angle, floor;
+};
+
+// How a depth image maps into a colour image. Lengths are in the depth's own steps.
+struct Reprojection {
+    // x/z and y/z of each depth pixel. For a pinhole, the first may be one row and the second one column.
+    Image<const float> ray_xs, ray_ys;
+    float color_from_depth[12];  // three rows of four
+    float offset;                // added to each depth
+    Projection color;
+    int footprint;  // the side of the square of colour pixels that a depth pixel covers
 };
 
 struct Kernels {
@@ -49,6 +60,9 @@ struct Kernels {
     // `strength` is 128 on the side of the cone, whose tip lies at its floor. `allied` is 1 for hues near it, and for
     // greys.
     void (*gray_cone)(Image<const uint8_t> bgr, const HueCone& cone, Image<uint8_t> strength, Image<uint8_t> allied);
+
+    // Writes the nearest surface's z in the colour camera's frame, and 0 where no depth pixel lands.
+    void (*register_depth)(Image<const uint16_t> depth, const Reprojection& how, Image<uint16_t> out);
 };
 
 // The targets that this processor runs, the fastest last.

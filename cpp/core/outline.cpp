@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/contour.hpp"
 #include "core/dispatch.hpp"
 #include "core/rim.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 
 constexpr float kSeenDepth = 1.5f;  // cells inside the outline, where a seen edge has visible fruit
 constexpr float kFreeEdgeLogit = 1.5f;
+constexpr float kHollowLogit = 2.5f;
 
 // Negative outside the crop, so that every ray ends.
 float logit_at(Image<const float> logits, float x, float y) {
@@ -20,6 +22,10 @@ float logit_at(Image<const float> logits, float x, float y) {
     const float fx = x - column, fy = y - row;
     const float *top = logits.row(row) + column, *bottom = logits.row(row + 1) + column;
     return (top[0] + fx * (top[1] - top[0])) * (1 - fy) + (bottom[0] + fx * (bottom[1] - bottom[0])) * fy;
+}
+
+Point in_picture(Window window, Point cell) {
+    return {window.origin.x + window.step * cell.x, window.origin.y + window.step * cell.y};
 }
 
 // Follows each ray from the middle of the whole fruit's logits to their zero crossing.
@@ -32,7 +38,8 @@ Rim trace_rim(Image<const float> visible, Image<const float> whole, Window windo
         }
     }
     const Point middle = count ? Point{float(sum_x) / count, float(sum_y) / count} : Point{0, 0};
-    Rim rim{{window.origin.x + window.step * middle.x, window.origin.y + window.step * middle.y}, {}, {}};
+    Rim rim{{}, ray_directions(), {}, {}};
+    rim.origins.fill(in_picture(window, middle));
     // Each ray starts where the last one ended, which is within a cell or two of its own end.
     int reach = int(std::sqrt(count / 3.14159f));
     for (int ray = 0; ray < kRays; ++ray) {
@@ -46,6 +53,25 @@ Rim trace_rim(Image<const float> visible, Image<const float> whole, Window windo
         const float radius = inner > 0 && std::isfinite(inner - outer) ? reach + inner / (inner - outer) : 0;
         rim.radii[ray] = window.step * radius;
         rim.seen[ray] = at(visible, radius - kSeenDepth) > 0;
+    }
+    return rim;
+}
+
+// Each ray crosses the contour at right angles, and is as long as a round fruit's of this area.
+Rim trace_any_rim(Image<const float> visible, Image<const float> whole, Window window) {
+    const Contour contour = trace_contour(whole);
+    float area = 0;
+    for (int i = 0; i < kRays; ++i)
+        area += (contour[i].x * contour[(i + 1) % kRays].y - contour[i].y * contour[(i + 1) % kRays].x) / 2;
+    const float radius = std::sqrt(std::abs(area) / 3.14159f);
+    Rim rim{};
+    for (int ray = 0; ray < kRays; ++ray) {
+        const Point at = contour[ray], before = contour[(ray + kRays - 1) % kRays], after = contour[(ray + 1) % kRays];
+        const float dx = after.x - before.x, dy = after.y - before.y, length = std::sqrt(dx * dx + dy * dy) + 1e-9f;
+        const Point d = rim.directions[ray] = {dy / length, -dx / length};
+        rim.origins[ray] = in_picture(window, {at.x - radius * d.x, at.y - radius * d.y});
+        rim.radii[ray] = window.step * radius;
+        rim.seen[ray] = logit_at(visible, at.x - kSeenDepth * d.x, at.y - kSeenDepth * d.y) > 0;
     }
     return rim;
 }
@@ -108,8 +134,8 @@ Spans::Spans(const Point* outline, int width, int height) {
 }
 
 Box outline_fruit(Image<const uint8_t> bgr, Image<const float> visible, Image<const float> whole, Window window,
-                  Point* outline, std::vector<uint8_t>& pixels) {
-    Rim rim = trace_rim(visible, whole, window);
+                  bool round, Point* outline, std::vector<uint8_t>& pixels) {
+    Rim rim = (round ? trace_rim : trace_any_rim)(visible, whole, window);
     snap_to_edges(bgr, rim);
     for (int ray = 0; ray < kRays; ++ray) outline[ray] = rim.at(ray, std::max(rim.radii[ray], 0.f));
 
@@ -119,6 +145,10 @@ Box outline_fruit(Image<const uint8_t> bgr, Image<const float> visible, Image<co
     for (int y = 0; y < whole.height; ++y)
         for (int x = 0; x < whole.width; ++x)
             unhidden[y * whole.width + x] = visible.row(y)[x] + std::max(kFreeEdgeLogit - whole.row(y)[x], 0.f);
+    // Rows are filled from end to end, which would bridge the hollow side of a bent fruit.
+    for (int y = 0; y < whole.height && !round; ++y)
+        for (int x = 0; x < whole.width; ++x)
+            unhidden[y * whole.width + x] = std::min(unhidden[y * whole.width + x], whole.row(y)[x] + kHollowLogit);
     const Spans spans(outline, bgr.width, bgr.height);
     const Box box = spans.box;
     pixels.resize(pixels.size() + box.area());

@@ -25,9 +25,9 @@ struct Mask {
 };
 
 // Writes a fruit's whole outline of `kRays` points, appends its visible mask to `pixels`, and returns that mask's
-// tight box, which may be empty.
+// tight box, which may be empty. A fruit that is not `round` may be long and bent.
 Box outline_fruit(Image<const uint8_t> bgr, Image<const float> visible, Image<const float> whole, Window window,
-                  Point* outline, std::vector<uint8_t>& pixels);
+                  bool round, Point* outline, std::vector<uint8_t>& pixels);
 
 // The pixels of a picture that lie inside an outline of `kRays` points: in each row of `box`, from `starts` to `ends`.
 struct Spans {

@@ -5,14 +5,14 @@
 
 namespace fastfruit {
 
-// An outline as its distance along each of `ray_directions` from a middle.
+// An outline as a distance along each of its rays, which point outwards.
 struct Rim {
-    Point middle;
+    std::array<Point, kRays> origins, directions;
     std::array<float, kRays> radii;
     std::array<bool, kRays> seen;  // false where the fruit's edge is hidden
 
     Point at(int ray, float radius) const {
-        return {middle.x + radius * ray_directions()[ray].x, middle.y + radius * ray_directions()[ray].y};
+        return {origins[ray].x + radius * directions[ray].x, origins[ray].y + radius * directions[ray].y};
     }
 };
 

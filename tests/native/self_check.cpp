@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <random>
 
+#include "core/approach.hpp"
 #include "core/completion.hpp"
 #include "core/crops.hpp"
 #include "core/discs.hpp"
@@ -67,13 +68,18 @@ void check_outlines() {
         std::vector<uint8_t> pixels;
         Point outline[kRays], rays[kRays];
         const Image<const float> plane{logits.data(), 40, 40, 40};
-        const Box box = outline_fruit({bgr.data(), 120, 90, 360}, plane, plane, window, outline, pixels);
+        const Box box = outline_fruit({bgr.data(), 120, 90, 360}, plane, plane, window, round % 2, outline, pixels);
         for (int i = 0; i < kRays; ++i) rays[i] = {(outline[i].x - 60) / 300, (outline[i].y - 45) / 300};
         const Silhouette fruit{outline, rays, kRays, {box, pixels.data()}};
         const Range range = measure_range<uint16_t>({depth.data(), 120, 90, 120}, fruit, fit_cone(fruit));
         complete_outline<uint16_t>({depth.data(), 120, 90, 120}, {300, 60, 45}, fruit.visible, fit_cone(fruit),
                                    range.distance, outline);
         digest.add(std::vector<int>{int(outline[0].x), int(outline[20].y)});
+        const Projection lens{300, 300, 60, 45, round % 3 * 0.1f, 0, 0, 0, 0, 0, 0, 0, 1};
+        const Target target{below(100) / 1000.f, below(100) / 1000.f, 0.05f + below(100) / 100.f, 0.03f, 0.03f};
+        const Approach approach =
+            find_approach<uint16_t>({depth.data(), 120, 90, 120}, 0.001f, lens, target, fruit.visible, {0.02f, 0.1f});
+        digest.add(std::vector<int>{int(approach.passage), int(1000 * approach.clearance)});
         std::vector<uint32_t> crop(40 * 40);
         take_crop({bgr.data(), 120, 90, 360}, window, 40, crop.data());
         digest.add(crop), digest.add(pixels);
@@ -132,6 +138,27 @@ void check_bumps() {
     }
 }
 
+void check_registration() {
+    Digest digest{"register_depth"};
+    for (int round = 0; round < 200; ++round) {
+        const int width = 1 + below(70), height = 1 + below(20), out_width = 1 + below(90), out_height = 1 + below(30);
+        std::vector<uint16_t> depth(width * height), out(out_width * out_height);
+        std::vector<float> xs(width), ys(height);
+        for (auto& value : depth) value = below(5) ? below(65536) : 0;
+        for (auto* rays : {&xs, &ys})
+            for (auto& ray : *rays) ray = below(200) / 100.f - 1;
+        const Reprojection how{{xs.data(), width, 1, width},
+                               {ys.data(), 1, height, 1},
+                               {1, 0, 0.01f, 15, 0, 1, 0, 0, -0.01f, 0, 1, -3},
+                               float(below(20) - 10),
+                               {40, 40, 45, 15, round % 2 * 0.1f, 0, 0, 0, 0, 0, 0, 0, 1.5f},
+                               1 + below(5)};
+        kernels().register_depth({depth.data(), width, height, width}, how,
+                                 {out.data(), out_width, out_height, out_width});
+        digest.add(out);
+    }
+}
+
 void check_rasterizer() {
     Digest digest{"rasterize"};
     std::vector<Projected> points(60);
@@ -152,5 +179,6 @@ int main() {
     check_outlines();
     check_color_kernels();
     check_bumps();
+    check_registration();
     check_rasterizer();
 }

@@ -3,6 +3,7 @@
 #include "core/vector/lab_kmeans.hpp"
 #include "core/vector/nearest_patch.hpp"
 #include "core/vector/paint_mask.hpp"
+#include "core/vector/registration.hpp"
 #include "core/vector/rough_set.hpp"
 #include "core/vector/slic.hpp"
 #include "core/vector/vorticity.hpp"
@@ -13,8 +14,8 @@
 namespace fastfruit::FASTFRUIT_TARGET {
 
 extern const Kernels table = {
-    FASTFRUIT_NAME(FASTFRUIT_TARGET), approximate,          lab_kmeans, paint_mask, vorticity, slic,
-    nearest_patch<uint8_t>,           nearest_patch<float>, gray_cone,
+    FASTFRUIT_NAME(FASTFRUIT_TARGET), approximate,          lab_kmeans, paint_mask,     vorticity, slic,
+    nearest_patch<uint8_t>,           nearest_patch<float>, gray_cone,  register_depth,
 };
 
 }  // namespace fastfruit::FASTFRUIT_TARGET
