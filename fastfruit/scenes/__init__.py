@@ -3,6 +3,7 @@
 from fastfruit.scenes.orchard import Canopy, orchard
 from fastfruit.scenes.plants import SceneFruit, apple, leaves
 from fastfruit.scenes.scene import Light, Scene
+from fastfruit.scenes.vegetables import vegetable
 from fastfruit.scenes.view import FruitTruth, View
 
-__all__ = ["Canopy", "FruitTruth", "Light", "Scene", "SceneFruit", "View", "apple", "leaves", "orchard"]
+__all__ = ["Canopy", "FruitTruth", "Light", "Scene", "SceneFruit", "View", "apple", "leaves", "orchard", "vegetable"]

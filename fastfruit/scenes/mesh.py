@@ -67,6 +67,12 @@ def lathe(radii: Array, heights: Array, columns: int = 32) -> Array:
     return np.stack(np.broadcast_arrays(radii * np.cos(angle), heights, radii * np.sin(angle)), axis=-1)
 
 
+def mean_caliper(grid: Array) -> float:
+    """The width of a body about the y axis, averaged over the turns of a caliper."""
+    jaws = np.linspace(0, np.pi, 18, endpoint=False)
+    return float(np.ptp(grid.reshape(-1, 3)[:, ::2] @ np.stack([np.cos(jaws), np.sin(jaws)]), axis=0).mean())
+
+
 def tubes(paths_m: Array, radii_m: Array | float, sides: int = 7) -> Array:
     """Grids around N×rows×3 paths; `radii_m` broadcasts to N×rows."""
     rotation = frames(np.gradient(paths_m, axis=1), np.array([0.13, 0.21, 0.97]))

@@ -10,6 +10,7 @@ from fastfruit.scenes import plants, textures
 from fastfruit.scenes.mesh import Material, Mesh, surface, tubes
 from fastfruit.scenes.plants import SceneFruit
 from fastfruit.scenes.scene import Scene
+from fastfruit.scenes.vegetables import any_vegetable
 
 GROUND_Y_M = 1.0
 _TO_CAMERA = np.array([0.0, 0.0, -1.0])
@@ -29,6 +30,7 @@ class Canopy:
     redness: float = 0.62
     exposure: float = 0.8  # 1 hangs every fruit on the canopy's face, 0 anywhere inside it
     detailed: bool = True
+    species: str = "apple"
 
     @property
     def area_m2(self) -> float:
@@ -40,7 +42,8 @@ class Canopy:
         branches_m = np.concatenate([limbs_m, *(_spur(limbs_m, fruit) for fruit in fruits)])
         radii_m = np.append(rng.uniform(0.004, 0.01, len(limbs_m)), np.full(len(fruits), 0.004))
         taper = np.linspace(1, 0.35, branches_m.shape[1]) * radii_m[:, None]
-        return fruits, [plants.wood(rng, branches_m, taper), self._leaves(rng, branches_m, fruits)]
+        wood = plants.wood(rng, branches_m, taper, green=self.species != "apple")
+        return fruits, [wood, self._leaves(rng, branches_m, fruits)]
 
     def _branches(self, rng: Generator) -> Array:
         count = 2 + int(self.area_m2 * 22)
@@ -52,7 +55,6 @@ class Canopy:
 
     def _fruits(self, rng: Generator) -> list[SceneFruit]:
         fruits: list[SceneFruit] = []
-        rows = 32 if self.detailed else 14
         for _ in range(rng.poisson(self.fruit_per_m2 * self.area_m2)):
             diameter_mm = self.diameter_mm * float(np.exp(rng.normal(0, 0.09)))
             center_m = rng.uniform(self.low_m, self.high_m)
@@ -62,9 +64,14 @@ class Canopy:
                 gap_m = 0.00051 * (diameter_mm + fruits[-1].diameter_mm)
                 center_m = fruits[-1].center_m + offset / np.linalg.norm(offset) * gap_m
             if all(np.linalg.norm(center_m - f.center_m) * 2000 > diameter_mm + f.diameter_mm for f in fruits):
-                redness = self.redness + rng.normal(0, 0.12)
-                fruits.append(plants.apple(rng, center_m, diameter_mm, redness=redness, rows=rows))
+                fruits.append(self._fruit(rng, center_m, diameter_mm))
         return fruits
+
+    def _fruit(self, rng: Generator, center_m: Array, diameter_mm: float) -> SceneFruit:
+        if self.species != "apple":
+            return any_vegetable(rng, self.species, center_m, diameter_mm, tilt=0.35)
+        redness = self.redness + rng.normal(0, 0.12)
+        return plants.apple(rng, center_m, diameter_mm, redness=redness, rows=32 if self.detailed else 14)
 
     def _leaves(self, rng: Generator, branches_m: Array, fruits: list[SceneFruit]) -> Mesh:
         count = 1 + int(self.leaves_per_m2 * self.area_m2)
@@ -82,7 +89,7 @@ class Canopy:
 
 def _spur(limbs_m: Array, fruit: SceneFruit) -> Array:
     """An arching shoot from the nearest limb to the fruit's stem."""
-    tip_m, points_m = fruit.stem.points_m[-1], limbs_m.reshape(-1, 3)
+    tip_m, points_m = fruit.stalk_end_m, limbs_m.reshape(-1, 3)
     base_m = points_m[np.linalg.norm(points_m - tip_m - [0, -0.05, 0.1], axis=1).argmin()]
     along = np.linspace(0, 1, limbs_m.shape[1])[None, :, None]
     return np.asarray(base_m + along * (tip_m - base_m) - 0.1 * along * (1 - along) * plants.DOWN)

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from fastfruit.arrays import Array
 from fastfruit.scenes import textures
-from fastfruit.scenes.mesh import Material, Mesh, frames, lathe, surface, tubes
+from fastfruit.scenes.mesh import Material, Mesh, frames, lathe, mean_caliper, surface, tubes
 
 DOWN = np.array([0.0, 1.0, 0.0])
 LEAF_GREEN = textures.linear(78, 118, 48)
@@ -20,6 +20,9 @@ class SceneFruit:
     diameter_mm: float  # the mean caliper width around the equator
     body: Mesh
     stem: Mesh
+    stalk_end_m: Array
+    length_mm: float | None = None  # along the middle of a vegetable
+    keypoints_m: Array | None = None  # a vegetable's peduncle, top and bottom
 
 
 def _apple_grid(rng: Generator, rows: int) -> Array:
@@ -35,11 +38,10 @@ def _apple_grid(rng: Generator, rows: int) -> Array:
     heights += rng.uniform(0.25, 0.4) * np.exp(-((polar / 0.38) ** 2))
     heights -= rng.uniform(0.12, 0.28) * np.exp(-(((np.pi - polar) / 0.32) ** 2))
     grid = lathe(radii, heights, columns)
-    jaws = np.linspace(0, np.pi, 18, endpoint=False)
-    widths = np.ptp(grid.reshape(-1, 3)[:, ::2] @ np.stack([np.cos(jaws), np.sin(jaws)]), axis=0)
+    width = mean_caliper(grid)
     grid -= (grid.max(axis=(0, 1)) + grid.min(axis=(0, 1))) / 2
     height = np.clip(rng.normal(0.9, 0.045), 0.78, 1.02)  # the usual range of cultivars
-    return np.asarray(grid / [widths.mean(), np.ptp(grid[..., 1]) / height, widths.mean()])
+    return np.asarray(grid / [width, np.ptp(grid[..., 1]) / height, width])
 
 
 def apple(
@@ -60,12 +62,14 @@ def apple(
     along = np.linspace(0, 1, 5)[:, None]
     stalk = [0, -0.3, 0] + along * [0, -rng.uniform(0.2, 0.5), 0] + along**2 * rng.normal(0, 0.07, 3)
     wood = Material(textures.mottled(rng, textures.linear(95, 75, 40), 0.1, (2, 2)))
+    stem = surface(tubes(stalk[None] @ to_scene + center_m, diameter_mm * 2e-5, sides=5), wood)
     return SceneFruit(
         label="apple",
         center_m=center_m,
         diameter_mm=diameter_mm,
         body=surface(_apple_grid(rng, rows) @ to_scene + center_m, skin),
-        stem=surface(tubes(stalk[None] @ to_scene + center_m, diameter_mm * 2e-5, sides=5), wood),
+        stem=stem,
+        stalk_end_m=stem.points_m[-1],
     )
 
 
@@ -103,7 +107,9 @@ def leaves(
     return surface(grids, blade, tints[:, None, None])
 
 
-def wood(rng: Generator, paths_m: Array, radii_m: Array) -> Mesh:
+def wood(rng: Generator, paths_m: Array, radii_m: Array, *, green: bool = False) -> Mesh:
     color = textures.mix(textures.linear(92, 68, 50), textures.linear(140, 130, 115), rng.random())
+    if green:
+        color = textures.mix(LEAF_GREEN, textures.linear(160, 185, 110), rng.random())
     bark = Material(textures.mottled(rng, color, 0.22, (6, 10)), gloss=0.04, warmth_c=2)
     return surface(tubes(paths_m, radii_m), bark, repeats=(1, 4))

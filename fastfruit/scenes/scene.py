@@ -62,8 +62,7 @@ class Scene:
             own = projected[first : first + len(fruit.body.points_m)]
             first += len(own)
             if pixel_counts[index + 1] and (own[:, 2] > 0).all():
-                center_m = (fruit.center_m - origin_m) @ rotation
-                truths.append(_truth(fruit, index + 1, center_m, own, int(pixel_counts[index + 1])))
+                truths.append(_truth(fruit, index + 1, pose, own, int(pixel_counts[index + 1])))
         color = self._shade(camera, rotation, points_m, projected, depth_m)
         return View(
             camera, color, depth_m, ids, truths, self.seed, [mesh.material for mesh in self._all_meshes], mesh_at
@@ -150,10 +149,13 @@ def _openness(depth_m: Array, camera: Camera) -> Array:
     return np.asarray(1 - 0.55 * np.clip(recessed * 4, 0, 1), np.float32)
 
 
-def _truth(fruit: SceneFruit, id_: int, center_m: Array, projected: Array, visible_pixels: int) -> FruitTruth:
+def _truth(fruit: SceneFruit, id_: int, pose: Array, projected: Array, visible_pixels: int) -> FruitTruth:
     x0, y0 = np.floor(projected[:, :2].min(axis=0)).astype(int).tolist()
     x1, y1 = (np.ceil(projected[:, :2].max(axis=0)).astype(int) + 1).tolist()
     local = projected - np.array([x0, y0, 0], np.float32)
     whole = rasterize(local, fruit.body.faces, x1 - x0, y1 - y0)[0] >= 0
     visible = min(1.0, visible_pixels / max(int(whole.sum()), 1))
-    return FruitTruth(id_, fruit.label, center_m, fruit.diameter_mm, visible, (x0, y0, x1, y1), whole)
+    center_m = (fruit.center_m - pose[:3, 3]) @ pose[:3, :3]
+    keypoints_m = None if fruit.keypoints_m is None else (fruit.keypoints_m - pose[:3, 3]) @ pose[:3, :3]
+    box = x0, y0, x1, y1
+    return FruitTruth(id_, fruit.label, center_m, fruit.diameter_mm, visible, box, whole, fruit.length_mm, keypoints_m)

@@ -53,7 +53,7 @@ def mottled(rng: Generator, color: Array, contrast: float, cells: tuple[int, int
     return np.asarray(color * np.exp(contrast * grain)[..., None], np.float32)
 
 
-def _between(rng: Generator, palette: list[tuple[int, int, int]]) -> Array:
+def between(rng: Generator, palette: list[tuple[int, int, int]]) -> Array:
     first, second = rng.choice(palette, 2)
     return mix(linear(*first), linear(*second), rng.uniform(0, 0.5))
 
@@ -63,7 +63,7 @@ def apple_skin(rng: Generator, redness: float) -> Array:
     sunny_side = np.cos(2 * np.pi * (U - rng.random())) * np.sin(np.pi * V) + 0.8 * (0.5 - V)
     streaks = noise(rng, 5, 44) * rng.uniform(0.02, 0.14)
     blush = 3.2 * redness - 1.0 + 0.55 * sunny_side + 0.18 * noise(rng, 4, 6) + streaks
-    skin = mix(_between(rng, _GROUNDS), _between(rng, _BLUSHES), blush)
+    skin = mix(between(rng, _GROUNDS), between(rng, _BLUSHES), blush)
     skin = mix(skin, linear(205, 195, 150), (noise(rng, 80, 80) - 2.0) * rng.uniform(0, 0.9))
     skin = mix(skin, linear(175, 175, 185), rng.uniform(-0.15, 0.18))  # waxy bloom
     skin = mix(skin, linear(120, 115, 55), (rng.uniform(0.08, 0.2) - V) * 7 + streaks)

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from fastfruit.arrays import Array
 from fastfruit.inference.layout import STRIDE
+from fastfruit.training.keypoints import Pose
 from fastfruit.training.layers import IGNORED, PATCH, Instance, Layer
 
 SIZE = 256
@@ -75,7 +76,8 @@ class Canvas:
         whole = instance.visible if instance.whole is None else instance.whole
         clear_enough = 255 * len(points) > MIN_VISIBLE * cv2.sumElems(whole)[0] and max(width, height) > 8 * MIN_SIDE_PX
         label = instance.label if clear_enough else IGNORED
-        self._placed.append((replace(instance, label=label, from_patch=from_patch, visible=visible), box))
+        pose = instance.pose and _in_sight(instance.pose.moved(from_patch), clear)
+        self._placed.append((replace(instance, label=label, from_patch=from_patch, visible=visible, pose=pose), box))
 
     def targets(self, rng: Generator) -> dict[str, Array]:
         """Fixed-size arrays. The first few boxes, drawn by worth, also have their masks."""
@@ -83,6 +85,7 @@ class Canvas:
         masks = np.zeros((OUTLINED_PER_SAMPLE, 2, PATCH, PATCH), np.uint8)
         to_patch = np.tile(np.eye(3, dtype=np.float32), (OUTLINED_PER_SAMPLE, 1, 1))
         known = np.zeros((OUTLINED_PER_SAMPLE, 2), np.float32)
+        poses = np.full((OUTLINED_PER_SAMPLE, 11), np.nan, np.float32)  # points, seen, tilt, ordered
         placed = sorted(self._placed, key=lambda pair: rng.exponential() / _worth(*pair))
         for row, (instance, box) in enumerate(placed[:MAX_BOXES]):
             boxes[row], labels[row] = box, instance.label
@@ -90,6 +93,8 @@ class Canvas:
                 masks[row] = instance.visible, instance.visible if instance.whole is None else instance.whole
                 to_patch[row] = np.linalg.inv(instance.from_patch)
                 known[row] = instance.outlined, instance.whole is not None
+                if pose := instance.pose:
+                    poses[row] = *pose.points.ravel(), *pose.seen, pose.tilt, pose.ordered
         labelled_from_px = self.labelled_from_px + (np.inf if len(placed) > MAX_BOXES else 0)
         return {
             "boxes": boxes,
@@ -97,10 +102,17 @@ class Canvas:
             "masks": masks,
             "to_patch": to_patch,
             "known": known,
+            "poses": poses,
             "labelled_from_px": labelled_from_px.astype(np.float32),
         }
 
 
+def _in_sight(pose: Pose, clear: Array) -> Pose:
+    x, y = np.nan_to_num(pose.points).round().astype(int).T
+    inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < SIZE)
+    return replace(pose, seen=pose.seen * (inside & (clear[y.clip(0, SIZE - 1), x.clip(0, SIZE - 1)] > 128)))
+
+
 def _worth(instance: Instance, box: Array) -> float:
     """The outliner sees full-resolution crops, so it learns most from fruit that is not tiny here."""
-    return 1e-6 if instance.label == IGNORED else min(float((box[2:] - box[:2]).min()), 32.0) ** 2
+    return 1e-6 if instance.label == IGNORED else min(float((box[2:] - box[:2]).prod()), 32.0**2) + 1e-3

@@ -3,13 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from fastfruit.arrays import Array
-from fastfruit.inference.layout import LARGEST_FRUIT_PX
+from fastfruit.inference.layout import LARGEST_FRUIT_PX, ModelInfo
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.training import rendered
 from fastfruit.training.canvas import SIZE, Canvas
@@ -19,6 +20,19 @@ from fastfruit.training.rendered import log_uniform
 
 _GREY = np.full((3, 3), 1 / 3)
 _HUE_TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
+_TO_UNRIPE = np.array([[0.7, 0, 0.25], [0, 0.25, 0.72], [0, 0.25, 0.57]])  # BGR: red turns pale green
+
+
+class _Mix(NamedTuple):
+    recipes: tuple[float, ...]  # shares of photos, pasted fruit, rendered plants, close-ups and clutter
+    small: float  # the share of pictures with small fruit
+    padded: float
+    bare: float  # the share of backdrops without fruit
+
+
+_ORCHARD_MIX = _Mix((0.32, 0.27, 0.22, 0.08, 0.11), 0.45, 0.12, 0.6)
+_KEYPOINTS_MIX = _Mix((0.3, 0.17, 0.27, 0.22, 0.04), 0.22, 0.12, 0.93)
+_PHOTOS_MIX = _Mix((0.75, 0.15, 0.03, 0.03, 0.04), 0.45, 0.12, 0.4)  # for a crop that cannot be rendered
 
 
 class _Pool:
@@ -36,18 +50,22 @@ class _Pool:
 
 
 class Composer:
-    def __init__(self, photos: Photos, classes: tuple[str, ...], rng: Generator) -> None:
-        self._photos, self._rng = photos, rng
+    def __init__(self, photos: Photos, info: ModelInfo, rng: Generator) -> None:
+        self._photos, self._rng, self._info, classes = photos, rng, info, info.classes
+        self._mix = _KEYPOINTS_MIX if info.keypoints else _ORCHARD_MIX if "apple" in classes else _PHOTOS_MIX
+        shown = [{instance.label for instance in photo.instances} for photo in photos.with_fruit]
+        by_class = ([p for p, s in zip(photos.with_fruit, shown, strict=True) if i in s] for i in range(len(classes)))
+        self._by_class = list(filter(None, by_class))  # so that a rare class is seen as often as any
         self._trees = _Pool(rng, lambda: rendered.tree_layer(rng, classes), 0.06)
-        self._tables = _Pool(rng, lambda: rendered.table_layer(rng, classes), 0.07)
+        self._tables = _Pool(rng, lambda: rendered.table_layer(rng, classes), 0.1)
         self._leaves = _Pool(rng, lambda: rendered.leaf_layer(rng), 0.015)
         self._screens = _Pool(rng, lambda: foliage_screen(rng, self._pick(photos.without_fruit)), 0.03)
 
     def sample(self) -> dict[str, Array]:
         rng = self._rng
-        canvas = Canvas(*rng.integers(SIZE // 3, SIZE + 64, 2)) if self._chance(0.12) else Canvas()
+        canvas = Canvas(*rng.integers(SIZE // 3, SIZE + 64, 2)) if self._chance(self._mix.padded) else Canvas()
         recipes = [self._photo, self._pasted, self._tree, self._close_up, self._clutter]
-        recipes[rng.choice(len(recipes), p=[0.32, 0.27, 0.22, 0.08, 0.11])](canvas)
+        recipes[rng.choice(len(recipes), p=self._mix.recipes)](canvas)
         self._plain(canvas)
         image: Array = cv2.cvtColor(canvas.bgra, cv2.COLOR_BGRA2BGR)
         if self._chance(0.35):
@@ -57,11 +75,11 @@ class Composer:
 
     def _photo(self, canvas: Canvas) -> None:
         fruit_px = self._fruit_px()
-        if self._chance(0.35):
+        if self._chance(0.2 if self._info.keypoints else 0.35):
             self._foliage(canvas, fruit_px)
         if self._chance(0.15):
             self._table(canvas, fruit_px)
-        self._cover(canvas, self._photos.with_fruit, fruit_px)
+        self._cover(canvas, self._by_class[self._rng.integers(len(self._by_class))], fruit_px)
 
     def _pasted(self, canvas: Canvas) -> None:
         fruit_px = self._fruit_px()
@@ -83,10 +101,11 @@ class Composer:
 
     def _close_up(self, canvas: Canvas) -> None:
         """Some fruit are too large for the detector, which must not take their parts for small ones."""
-        fruit_px = log_uniform(self._rng, 35, LARGEST_FRUIT_PX) if self._chance(0.8) else self._rng.uniform(230, 520)
+        fruit_px = log_uniform(self._rng, 35, LARGEST_FRUIT_PX) if self._chance(0.88) else self._rng.uniform(230, 520)
+        fruit_px *= 0.8 if self._info.keypoints else 1  # a long fruit reaches further than its bulk says
         if self._chance(0.2):
             self._foliage(canvas, fruit_px)
-        if self._chance(0.6):
+        if self._chance(0.35 if self._info.keypoints else 0.6):
             self._cutouts(canvas, fruit_px, int(self._rng.integers(1, 6)))
         else:
             self._table(canvas, fruit_px)
@@ -115,7 +134,13 @@ class Composer:
                 # The same edge around something else, so that a pasted edge is no clue.
                 canvas.place_behind(self._decoy(cutout), from_layer, self._tint(shade), labelled=False)
             else:
-                canvas.place_behind(cutout, from_layer, self._tint(shade, hue=0.13, fade=0.45))
+                canvas.place_behind(cutout, from_layer, self._tint(shade, hue=0.13, fade=0.45) @ self._ripeness(cutout))
+
+    def _ripeness(self, cutout: Layer) -> Array:
+        """Photos of tomatoes show ripe ones, and a plant carries mostly green ones."""
+        if self._info.classes[cutout.instances[0].label] != "tomato":
+            return np.eye(3)
+        return np.asarray(np.eye(3) + np.clip(self._rng.uniform(-1, 2), 0, 1) * (_TO_UNRIPE - np.eye(3)))
 
     def _decoy(self, cutout: Layer) -> Layer:
         photo, shape = self._pick(self._photos.without_fruit), cutout.image.level_for(1)[0]
@@ -133,7 +158,7 @@ class Composer:
         self._spread(canvas, self._tables.draw(fruit_px), fruit_px)
 
     def _backdrop(self, canvas: Canvas, fruit_px: float) -> None:
-        if self._photos.without_fruit and self._chance(0.6):
+        if self._photos.without_fruit and self._chance(self._mix.bare):
             self._cover(canvas, self._photos.without_fruit, float(np.clip(fruit_px, 22, 70)))
         else:
             self._cover(canvas, self._photos.with_fruit, min(fruit_px, 100))
@@ -182,7 +207,7 @@ class Composer:
         return np.asarray(gain * cast[:, None] * turned)
 
     def _fruit_px(self) -> float:
-        return log_uniform(self._rng, 11, 45) if self._chance(0.45) else log_uniform(self._rng, 25, 120)
+        return log_uniform(self._rng, 11, 45) if self._chance(self._mix.small) else log_uniform(self._rng, 25, 120)
 
     def _chance(self, probability: float) -> bool:
         return bool(self._rng.random() < probability)

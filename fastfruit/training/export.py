@@ -17,7 +17,7 @@ from torch.nn import functional
 from torch.utils.data import default_collate
 
 from fastfruit.arrays import Array
-from fastfruit.inference.layout import INFO_FILE, OUTPUTS, WEIGHTS_FILE, ModelInfo, graph_file
+from fastfruit.inference.layout import INFO_FILE, WEIGHTS_FILE, ModelInfo, graph_file
 from fastfruit.training import losses
 from fastfruit.training.augment import augment
 from fastfruit.training.composer import Composer
@@ -35,9 +35,8 @@ class _FromBgra(nn.Module):
         weight = functional.pad(network.stem.weight.data * network.input_scale, (0, 0, 0, 0, 0, 1))
         self.network.stem.weight, self.network.input_scale = nn.Parameter(weight), 1
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        first, second = self.network(images.permute(0, 3, 1, 2).float())
-        return first, second
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.network(images.permute(0, 3, 1, 2).float()))
 
 
 class _Calibration:
@@ -48,13 +47,13 @@ class _Calibration:
         return next(({"images": batch} for batch in self._batches), None)
 
 
-def export(networks: Networks, classes: tuple[str, ...], composer: Composer, folder: Path) -> None:
+def export(networks: Networks, composer: Composer, folder: Path) -> None:
     pictures, crops = _settle(networks, composer)
-    _write_graphs(networks.detector, pictures, folder, "detector")
-    _write_graphs(networks.outliner, crops, folder, "outliner")
+    _write_graphs(networks.detector, pictures, folder, "detector", networks.info)
+    _write_graphs(networks.outliner, crops, folder, "outliner", networks.info)
     halves = {name: value.half() if value.ndim > 1 else value for name, value in networks.state_dict().items()}
     (folder / WEIGHTS_FILE).write_bytes(save(halves))
-    (folder / INFO_FILE).write_bytes(msgspec.json.encode(ModelInfo(1, classes)) + b"\n")
+    (folder / INFO_FILE).write_bytes(msgspec.json.encode(networks.info) + b"\n")
 
 
 @torch.no_grad()
@@ -78,7 +77,7 @@ def _settle(networks: Networks, composer: Composer) -> tuple[list[Array], list[A
         images = augment(batch["image"])
         logits, raw_boxes = networks.detector(images)
         boxes, _ = losses.crop_boxes(losses.decode(logits, raw_boxes, batch), batch)
-        cropped = losses.take_crops(images, boxes)
+        cropped = losses.take_crops(images, boxes, networks.info.crop_size)
         networks.outliner(cropped)
         pictures.append(to_bgra(images[:1]))
         crops.append(to_bgra(cropped[:16]))
@@ -86,7 +85,7 @@ def _settle(networks: Networks, composer: Composer) -> tuple[list[Array], list[A
     return pictures, crops
 
 
-def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Path, name: str) -> None:
+def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Path, name: str, info: ModelInfo) -> None:
     reference = folder / graph_file(name, int8=False)
     free_axes = {0: "batch", 1: "height", 2: "width"} if isinstance(network, Detector) else {0: "batch"}
     logging.disable(logging.WARNING)  # both exporters narrate their work
@@ -97,7 +96,7 @@ def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Pat
             (torch.from_numpy(inputs[0]),),
             reference,
             input_names=["images"],
-            output_names=list(OUTPUTS[name]),
+            output_names=list(info.outputs(name)),
             dynamic_axes={"images": free_axes},
             opset_version=17,
             dynamo=False,

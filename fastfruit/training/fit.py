@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from fastfruit.arrays import Array
 from fastfruit.errors import InputError
+from fastfruit.inference.layout import ModelInfo
 from fastfruit.training.composer import Composer
 from fastfruit.training.networks import Networks, lay_out
 from fastfruit.training.photos import Photos
@@ -33,13 +34,13 @@ class Schedule:
 
 
 class Samples(IterableDataset[dict[str, Array]]):
-    def __init__(self, photos: Photos, classes: tuple[str, ...], seed: tuple[int, ...]) -> None:
-        self._photos, self._classes, self._seed = photos, classes, seed
+    def __init__(self, photos: Photos, info: ModelInfo, seed: tuple[int, ...]) -> None:
+        self._photos, self._info, self._seed = photos, info, seed
 
     def __iter__(self) -> Iterator[dict[str, Array]]:
         worker = get_worker_info()
         rng = np.random.default_rng([*self._seed, worker.id if worker else 0, _SEED_DOMAIN])
-        composer = Composer(self._photos, self._classes, rng)
+        composer = Composer(self._photos, self._info, rng)
         while True:
             yield composer.sample()
 
@@ -47,20 +48,19 @@ class Samples(IterableDataset[dict[str, Array]]):
 def fit(
     networks: Networks,
     photos: Photos,
-    classes: tuple[str, ...],
     schedule: Schedule,
     checkpoint: Path,
     report: Callable[[str], None],
 ) -> None:
     """Continues from `checkpoint` if it exists, and keeps it up to date."""
-    done = _restore(networks, classes, checkpoint) if checkpoint.exists() else 0.0
+    done = _restore(networks, checkpoint) if checkpoint.exists() else 0.0
     if done >= 1:
         return
     step = GpuStep(networks) if torch.cuda.is_available() else CpuStep(networks)
     cv2.setNumThreads(0)  # OpenCV's thread pool does not survive the workers' fork
     torch.manual_seed(schedule.seed)
     loader = DataLoader(
-        Samples(photos, classes, (schedule.seed, round(1000 * done))),
+        Samples(photos, networks.info, (schedule.seed, round(1000 * done))),
         step.batch_size,
         num_workers=step.workers,
         pin_memory=step.device == "cuda",
@@ -78,24 +78,24 @@ def fit(
         now = time.monotonic()
         progress = done + (now - start) / (60 * schedule.minutes)
         if now - saved > CHECKPOINT_SECONDS or progress >= 1:
-            _save(networks, classes, checkpoint, progress)
+            _save(networks, checkpoint, progress)
             figures = "  ".join(f"{name} {value.item():.3f}" for name, value in parts.items())
             report(f"{min(progress, 1):4.0%}  {seen} pictures  {figures}")
             saved = now
     lay_out(networks, "cpu", torch.contiguous_format)
 
 
-def _save(networks: Networks, classes: tuple[str, ...], path: Path, progress: float) -> None:
+def _save(networks: Networks, path: Path, progress: float) -> None:
     partial = path.with_suffix(".partial")
     tensors = {name: value.cpu().contiguous() for name, value in networks.state_dict().items()}
-    save_file(tensors, partial, {"progress": str(progress), "classes": ", ".join(classes)})
+    save_file(tensors, partial, {"progress": str(progress), "classes": ", ".join(networks.info.classes)})
     partial.replace(path)
 
 
-def _restore(networks: Networks, classes: tuple[str, ...], path: Path) -> float:
+def _restore(networks: Networks, path: Path) -> float:
     with safe_open(path, "pt") as file:
         notes = file.metadata()
-    if notes["classes"] != ", ".join(classes):
+    if notes["classes"] != ", ".join(networks.info.classes):
         raise InputError(f"{path.parent} holds an unfinished model of {notes['classes']}; choose another --out")
     networks.load_state_dict(load_file(path))
     return float(notes["progress"])

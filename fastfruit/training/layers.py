@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.inference.pyramid import Pyramid
+from fastfruit.training.keypoints import Pose
 
 PATCH = 48  # each fruit's masks are kept at this size, so that they stay smooth at any scale
 IGNORED = -1  # the class of things that count as neither fruit nor background
@@ -19,12 +20,20 @@ class Instance:
     visible: Array  # PATCH² uint8
     whole: Array | None  # None where the hidden part is unknown
     outlined: bool  # False if `visible` is only the ellipse in a box
+    pose: Pose | None = None  # in the patch's pixels
 
     @classmethod
     def from_masks(
-        cls, label: int, corner: tuple[int, int], visible: Array, whole: Array | None, *, outlined: bool = True
+        cls,
+        label: int,
+        corner: tuple[int, int],
+        visible: Array,
+        whole: Array | None,
+        *,
+        outlined: bool = True,
+        pose: Pose | None = None,
     ) -> "Instance":
-        """The masks cover one box, whose first pixel is `corner`."""
+        """The masks cover one box, whose first pixel is `corner`. `pose` is in the same pixels as that corner."""
         pad = 1 + max(visible.shape) // 16
 
         def patch(mask: Array) -> Array:
@@ -35,7 +44,8 @@ class Instance:
         step_y, step_x = (np.array(visible.shape) + 2 * pad) / PATCH
         x, y = corner[0] - pad + (step_x - 1) / 2, corner[1] - pad + (step_y - 1) / 2
         from_patch = np.array([[step_x, 0, x], [0, step_y, y], [0, 0, 1]])
-        return cls(label, from_patch, patch(visible), None if whole is None else patch(whole), outlined)
+        in_patch = pose and pose.moved(np.linalg.inv(from_patch))
+        return cls(label, from_patch, patch(visible), None if whole is None else patch(whole), outlined, in_patch)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fastfruit.inference.layout import CROP_MARGIN, CROP_SIZE, LARGEST_FRUIT_PX, STRIDE
+from fastfruit.inference.layout import CROP_MARGIN, LARGEST_FRUIT_PX, STRIDE
 from fastfruit.training.canvas import OUTLINED_PER_SAMPLE
 from fastfruit.training.layers import PATCH
 
@@ -83,27 +83,31 @@ def crop_boxes(cells: Cells, batch: Batch) -> tuple[Tensor, Tensor]:
     return torch.cat([torch.cat([middles - sides / 2, middles + sides / 2], -1), proposals], 1), chosen
 
 
-def take_crops(images: Tensor, boxes: Tensor) -> Tensor:
+def take_crops(images: Tensor, boxes: Tensor, size: int) -> Tensor:
     """Sampled twice as finely and averaged, as the inference pyramid would have them."""
     count, height = boxes.shape[1], images.shape[-1]
-    grid = _crop_points(boxes, 2 * CROP_SIZE).flatten(1, 2) * (2 / height) - 1
+    grid = _crop_points(boxes, 2 * size).flatten(1, 2) * (2 / height) - 1
     crops = functional.avg_pool2d(functional.grid_sample(images, grid, align_corners=False), 2)
-    by_box: Tensor = crops.unflatten(2, (count, CROP_SIZE)).transpose(1, 2).flatten(0, 1)
+    by_box: Tensor = crops.unflatten(2, (count, size)).transpose(1, 2).flatten(0, 1)
     return by_box
 
 
 def outliner_losses(logits: Tensor, masks: Tensor, boxes: Tensor, chosen: Tensor, cells: Cells, batch: Batch) -> Batch:
     own = OUTLINED_PER_SAMPLE
-    logits = logits.float().view(len(boxes), -1)
+    logits = logits.float().unflatten(0, (len(boxes), -1))
     is_fruit = batch["labels"][:, :own] >= 0
     proposals = boxes[:, own:]
-    hit = _best_overlap(proposals, batch["boxes"] * (batch["labels"] >= 0)[..., None]) > 0.45
+    fruit_boxes = batch["boxes"] * (batch["labels"] >= 0)[..., None]
+    overlap, nearest = _overlaps(proposals[:, :, None], fruit_boxes[:, None])[0].max(-1)
+    hit = overlap > 0.45
     miss = _best_overlap(proposals, batch["boxes"]) < 0.2
     weight = torch.cat([0.5 * is_fruit, hit + miss * cells.background_weight.gather(1, chosen)], 1)
-    verdict = _cross_entropy(logits, torch.cat([is_fruit, hit], 1).float())
+    labels = torch.cat([batch["labels"][:, :own], batch["labels"].gather(1, nearest).masked_fill(~hit, -1)], 1)
+    classes = torch.arange(logits.shape[-1], device=labels.device)
+    verdict = _cross_entropy(logits, (labels[..., None] == classes).float()).sum(-1)
 
     masks = masks.float().unflatten(0, (len(boxes), -1))[:, :own].flatten(0, 1)
-    truth = _true_masks(boxes[:, :own], batch)
+    truth = _true_masks(boxes[:, :own], batch, masks.shape[-1])
     known = (batch["known"] * is_fruit[..., None]).flatten(0, 1)
     error = _cross_entropy(masks, truth)
     shares = masks.sigmoid()
@@ -119,8 +123,37 @@ def outliner_losses(logits: Tensor, masks: Tensor, boxes: Tensor, chosen: Tensor
     }
 
 
-def _true_masks(boxes: Tensor, batch: Batch) -> Tensor:
-    points = _crop_points(boxes, CROP_SIZE).flatten(0, 1) - 0.5
+def keypoint_losses(heat: Tensor, pose: Tensor, boxes: Tensor, batch: Batch) -> Batch:
+    """Each heat map is a distribution over its cells, whose target is the point spread bilinearly."""
+    own, size = OUTLINED_PER_SAMPLE, heat.shape[-1]
+    heat, pose = (part.float().unflatten(0, (len(boxes), -1))[:, :own].flatten(0, 1) for part in (heat, pose))
+    truth = batch["poses"].masked_fill((batch["labels"][:, :own] < 0)[..., None], torch.nan).flatten(0, 1)
+    points, seen, tilt, ordered = truth.split([6, 3, 1, 1], 1)
+    middles, sides = _middles_and_sides(boxes[:, :own].flatten(0, 1))
+    spans = CROP_MARGIN * sides.amax(-1).clamp(min=1)[:, None, None]
+    cells = (points.unflatten(1, (3, 2)) + 0.5 - middles[:, None]) / spans * size + (size - 1) / 2
+    placed = ((cells >= 0) & (cells <= size - 1)).all(-1)
+    across, down = (1 - (cells.nan_to_num()[..., None] - torch.arange(size, device=heat.device)).abs()).relu().unbind(2)
+    targets = (down[..., None] * across[..., None, :] * placed[..., None, None]).flatten(2)
+    surprise = -heat.flatten(2).log_softmax(-1)
+    as_given, swapped = (surprise * targets).sum((1, 2)), (surprise * targets[:, [0, 2, 1]]).sum((1, 2))
+    place = torch.where(ordered[:, 0] == 0, torch.minimum(as_given, swapped), as_given)
+
+    def mean_where_known(errors: Tensor, values: Tensor) -> Tensor:
+        return (errors * values.isfinite()).sum() / values.isfinite().sum().clamp(min=1)
+
+    seen = torch.where(cells.isfinite().all(-1), seen * placed, seen)
+    return {
+        "place": 0.3 * place.sum() / placed.sum().clamp(min=1),
+        "seen": 0.3 * mean_where_known(_cross_entropy(pose[:, :3], seen.nan_to_num()), seen),
+        "tilt": mean_where_known(
+            functional.smooth_l1_loss(pose[:, 3:], tilt.nan_to_num(), reduction="none", beta=0.1), tilt
+        ),
+    }
+
+
+def _true_masks(boxes: Tensor, batch: Batch, size: int) -> Tensor:
+    points = _crop_points(boxes, size).flatten(0, 1) - 0.5
     to_patch = batch["to_patch"].flatten(0, 1)[:, None, None]
     in_patch = (to_patch[..., :2, :2] * points[..., None, :]).sum(-1) + to_patch[..., :2, 2]
     patches = batch["masks"].flatten(0, 1).float() / 255

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fastfruit.inference.layout import CROP_SIZE
+from fastfruit.inference.layout import LEARNED_KEYPOINTS, ModelInfo
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 INPUT_SCALE = 1 / 58  # ImageNet's spread; the first batch norm takes out the mean
@@ -62,41 +62,62 @@ class Detector(nn.Module):
 
 
 class Outliner(nn.Module):
-    """For each crop: the logit that it shows a fruit, and logit maps of its visible part and its whole.
+    """For each crop: class logits, and logit maps of the fruit's visible part and of its whole.
 
-    Heads read `summary` (the crop as a vector) or `features` (a map); a keypoint head is one more on the latter.
+    With keypoints, also a heat map for each, and a pose: the logit that each is seen, then the fruit's tilt.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, info: ModelInfo) -> None:
         super().__init__()
+        self.cells = info.crop_size // 8
         self.stem = nn.Conv2d(3, 16, 3, 2, 1, bias=False)
         self.input_scale = INPUT_SCALE
         self.to_4 = nn.Sequential(nn.BatchNorm2d(16), nn.ReLU(), _conv(16, 32, stride=2), _conv(32, 32))
         self.to_8 = nn.Sequential(_conv(32, 64, stride=2), _conv(64, 64))
         self.summarize = nn.Sequential(
-            _conv(64, 96, stride=2), nn.Conv2d(96, 160, 3, bias=False), nn.BatchNorm2d(160), nn.ReLU()
+            _conv(64, 96, stride=2),
+            nn.Conv2d(96, 160, (self.cells + 1) // 2, bias=False),
+            nn.BatchNorm2d(160),
+            nn.ReLU(),
         )
-        self.context = _conv(160, 32 * (CROP_SIZE // 8) ** 2, 1)
+        self.context = _conv(160, 32 * self.cells**2, 1)
         self.from_8 = _conv(64, 32)
         self.mix_8 = _conv(32, 32, 1)
         self.head = nn.Sequential(_conv(32, 32), _conv(32, 48, 1))
-        self.logits = nn.Sequential(_conv(160, 64, 1), nn.Conv2d(64, 1, 1))
+        self.logits = nn.Sequential(_conv(160, 64, 1), nn.Conv2d(64, len(info.classes), 1))
         self.masks = nn.Sequential(nn.Conv2d(48, 2 * 4 * 4, 1), nn.PixelShuffle(4))
+        self.has_keypoints = info.keypoints
+        if info.keypoints:
+            self.heat = nn.Sequential(_conv(48, 24, 1), nn.Conv2d(24, len(LEARNED_KEYPOINTS), 3, padding=1))
+            self.pose = nn.Sequential(_conv(160, 64, 1), nn.Conv2d(64, len(LEARNED_KEYPOINTS) + 1, 1))
 
-    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
         at_4 = self.to_4(self.stem(crops if self.input_scale == 1 else crops * self.input_scale))
         at_8 = self.to_8(at_4)
         summary = self.summarize(at_8)
-        context = self.context(summary).reshape(-1, 32, CROP_SIZE // 8, CROP_SIZE // 8)
+        context = self.context(summary).reshape(-1, 32, self.cells, self.cells)
         features = self.head(at_4 + _double(self.mix_8(self.from_8(at_8) + context)))
-        return torch.flatten(self.logits(summary), 1), self.masks(features)
+        outputs = torch.flatten(self.logits(summary), 1), self.masks(features)
+        return (*outputs, self.heat(features), torch.flatten(self.pose(summary), 1)) if self.has_keypoints else outputs
 
 
 class Networks(nn.Module):
-    def __init__(self, classes: int, *, pretrained: bool = False) -> None:
+    def __init__(self, info: ModelInfo, *, pretrained: bool = False) -> None:
         super().__init__()
-        self.detector = Detector(classes, pretrained=pretrained)
-        self.outliner = Outliner()
+        self.info = info
+        self.detector = Detector(len(info.classes), pretrained=pretrained)
+        self.outliner = Outliner(info)
+
+    def start_from(self, weights: dict[str, Tensor], classes: tuple[str, ...]) -> None:
+        """Takes all that fits. A new class starts as the mean of the old ones, which is a fruit of some kind."""
+        own = self.state_dict()
+        for name, value in weights.items():
+            if name.startswith(("detector.logits.", "outliner.logits.1.")):
+                value = torch.stack(
+                    [value[classes.index(c)] if c in classes else value.mean(0) for c in self.info.classes]
+                )
+            if name in own and own[name].shape == value.shape:
+                own[name].copy_(value)
 
 
 def lay_out(networks: Networks, device: str, memory_format: torch.memory_format) -> Networks:

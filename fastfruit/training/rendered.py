@@ -1,13 +1,17 @@
 """Rendered layers: trees, loose foliage, fruit on a table and things that are not fruit."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
 from fastfruit.geometry.camera import Camera
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.scenes import Canopy, Light, Scene, apple
-from fastfruit.scenes.mesh import Mesh
+from fastfruit.scenes import Canopy, FruitTruth, Light, Scene, View, apple
+from fastfruit.scenes.mesh import Mesh, unit
 from fastfruit.scenes.props import random_prop
+from fastfruit.scenes.vegetables import VEGETABLES, any_vegetable
+from fastfruit.training.keypoints import Pose
 from fastfruit.training.layers import IGNORED, Instance, Layer
 
 FRUIT_M = 0.074
@@ -19,9 +23,19 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 
 def tree_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
-    fruit_px = log_uniform(rng, 15, 130)
-    fruit_per_m2 = log_uniform(rng, 0.5, 1.6) * (10 + fruit_px / 2) if "apple" in classes else 0
-    fruits, meshes = _canopy(rng, fruit_px, fruit_per_m2, log_uniform(rng, 450, 1900)).grow(rng)
+    species = _species(rng, classes)
+    fruit_px = log_uniform(rng, 15, 130) if species not in VEGETABLES else log_uniform(rng, 18, 110)
+    fruit_per_m2 = (
+        log_uniform(rng, 0.5, 1.6) * (10 + fruit_px / (0.9 if species in VEGETABLES else 2)) if species else 0
+    )
+    canopy = _canopy(rng, fruit_px, fruit_per_m2, log_uniform(rng, 450, 1900))
+    if species in VEGETABLES:
+        leaf_m = canopy.leaf_length_m * rng.uniform(1, 1.7)
+        leaves_per_m2 = canopy.leaves_per_m2 * (rng.uniform(0.4, 0.9) * canopy.leaf_length_m / leaf_m) ** 2
+        canopy = replace(
+            canopy, species=species, exposure=rng.uniform(0.5, 1), leaf_length_m=leaf_m, leaves_per_m2=leaves_per_m2
+        )
+    fruits, meshes = canopy.grow(rng)
     meshes += _props(rng, fruit_px, rng.poisson(200 / fruit_px) * int(rng.random() < 0.4))
     return _layer(Scene(fruits, meshes, _light(rng)), fruit_px, classes)
 
@@ -38,15 +52,27 @@ def table_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
     fruit_px = log_uniform(rng, 28, 170)
     distance_m, half_m = _extent_m(fruit_px)
     fruits = []
-    for _ in range(rng.integers(0, 3 + int(200 / fruit_px)) if "apple" in classes else 0):
+    of_vegetables = any(name in VEGETABLES for name in classes)
+    for _ in range(rng.integers(0, 3 + int(200 / fruit_px)) + 4 * of_vegetables):
         center_m = np.array([0, 0, distance_m]) + rng.normal(0, [0.4 * half_m, 0.4 * half_m, 0.03])
-        fruits.append(apple(rng, center_m, 1000 * FRUIT_M, redness=rng.uniform(-0.1, 1), tilt=rng.uniform(0.1, 1)))
+        species, tilt = _species(rng, classes), rng.uniform(0.1, 1)
+        if species == "apple":
+            fruits.append(apple(rng, center_m, 1000 * FRUIT_M, redness=rng.uniform(-0.1, 1), tilt=tilt))
+        elif species:
+            fruits.append(any_vegetable(rng, species, center_m, 1000 * FRUIT_M, tilt=0.7 * tilt))
     fruits = [
         fruit
         for index, fruit in enumerate(fruits)
         if all(np.linalg.norm(fruit.center_m - other.center_m) > 0.9 * FRUIT_M for other in fruits[:index])
     ]
-    return _layer(Scene(fruits, _props(rng, fruit_px, 1 + rng.poisson(350 / fruit_px)), _light(rng)), fruit_px, classes)
+    props = _props(rng, fruit_px, 1 + rng.poisson((60 if of_vegetables else 350) / fruit_px))
+    return _layer(Scene(fruits, props, _light(rng)), fruit_px, classes)
+
+
+def _species(rng: Generator, classes: tuple[str, ...]) -> str | None:
+    """One of the classes that can be rendered."""
+    known = [name for name in classes if name == "apple" or name in VEGETABLES]
+    return known[rng.integers(len(known))] if known else None
 
 
 def _extent_m(fruit_px: float) -> tuple[float, float]:
@@ -96,5 +122,17 @@ def _layer(scene: Scene, fruit_px: float, classes: tuple[str, ...]) -> Layer:
         seen = view.ids[max(y0, 0) : y1, max(x0, 0) : x1] == fruit.id
         visible[max(-y0, 0) :, max(-x0, 0) :][: seen.shape[0], : seen.shape[1]] = seen
         label = classes.index(fruit.label) if fruit.label in classes else IGNORED
-        instances.append(Instance.from_masks(label, (x0, y0), visible, fruit.whole_mask))
+        instances.append(Instance.from_masks(label, (x0, y0), visible, fruit.whole_mask, pose=_pose(view, fruit)))
     return Layer(Pyramid(view.bgra), instances, fruit_px)
+
+
+def _pose(view: View, fruit: FruitTruth) -> Pose | None:
+    if fruit.keypoints_m is None:
+        return None
+    pixels = _CAMERA.project(fruit.keypoints_m)
+    x, y = pixels.round().astype(int).clip(0, _CAMERA.width - 1).T
+    inside = (np.abs(pixels - np.column_stack([x, y])) < 1).all(axis=1)
+    unhidden = (view.depth_m[y, x] == 0) | (view.depth_m[y, x] > fruit.keypoints_m[:, 2] - 0.012)
+    unhidden[1:] |= view.ids[y, x][1:] == fruit.id  # an end that lies just behind its own shoulder can still be placed
+    tilt = unit(fruit.keypoints_m[2] - fruit.keypoints_m[1]) @ unit(fruit.center_m)
+    return Pose(pixels, (inside & unhidden).astype(float), float(tilt))

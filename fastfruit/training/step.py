@@ -47,19 +47,21 @@ class Step:
 
     def _gradients(self, batch: Batch) -> Batch:
         images = augment(batch["image"])
-        cells = losses.decode(*self._forward(self._networks.detector, images), batch)
+        cell_logits, raw_boxes = self._forward(self._networks.detector, images)
+        cells = losses.decode(cell_logits, raw_boxes, batch)
         boxes, chosen = losses.crop_boxes(cells, batch)
-        logits, masks = self._forward(self._networks.outliner, losses.take_crops(images, boxes))
-        parts = losses.detector_losses(cells, batch) | losses.outliner_losses(
-            logits, masks, boxes, chosen, cells, batch
-        )
+        crops = losses.take_crops(images, boxes, self._networks.info.crop_size)
+        logits, masks, *keypoints = self._forward(self._networks.outliner, crops)
+        parts = losses.detector_losses(cells, batch)
+        parts |= losses.outliner_losses(logits, masks, boxes, chosen, cells, batch)
+        if keypoints:
+            parts |= losses.keypoint_losses(keypoints[0], keypoints[1], boxes, batch)
         (torch.stack(list(parts.values())).sum() * len(images) / self.batch_size).backward()
         return {name: value.detach() for name, value in parts.items()}
 
-    def _forward(self, network: torch.nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:
+    def _forward(self, network: torch.nn.Module, images: Tensor) -> tuple[Tensor, ...]:
         with torch.autocast(self.device, torch.bfloat16, enabled=self._bfloat16):
-            first, second = network(images.contiguous(memory_format=torch.channels_last))
-        return first, second
+            return tuple(network(images.contiguous(memory_format=torch.channels_last)))
 
 
 class CpuStep(Step):
