@@ -19,12 +19,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 from kernel_peers import contests, fast_slic
-from machine import describe_machine
 from paper_scenes import green_apples, red_close_ups
 from pipeline_peer import views, yolo_forward_pass
 
 import fastfruit
 from fastfruit import Pipeline
+from fastfruit.diagnostics import board
 from fastfruit.scenes.heat import thermal_frame, thermal_views
 
 SETS = ("apples-lab-rgbd", "apples-tof-rgbd")
@@ -119,7 +119,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    print(describe_machine())
+    print(board.describe())
     missed = [name for name in arguments.parts or parts if not parts[name](arguments.data)]
     return 3 if missed else 0
 

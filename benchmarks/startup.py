@@ -12,7 +12,7 @@ GOAL_S, GOAL_MB = 1.5, 250
 # In its own process: a child's peak memory would otherwise start from the renderer's.
 WRITE_SET = """
 import sys, cv2, msgspec, pathlib
-from machine import describe_machine
+from fastfruit.diagnostics import board
 from fastfruit.cli.demo import CAMERA
 from fastfruit.scenes import orchard
 folder = pathlib.Path(sys.argv[1])
@@ -22,7 +22,7 @@ for seed in range(12):
     frame = orchard(seed, distance_m=1 + seed / 12, length_m=3).render(CAMERA).frame()
     cv2.imwrite(str(folder / f"color/{seed}.jpg"), frame.color)
     cv2.imwrite(str(folder / f"depth/{seed}.png"), frame.depth)
-print(describe_machine())
+print(board.describe())
 """
 
 

@@ -5,7 +5,9 @@ from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.fruit import Fruit, Result
 from fastfruit.geometry.camera import Camera
+from fastfruit.geometry.registration import Registration
 from fastfruit.pipeline import Pipeline
+from fastfruit.runtime import Runtime
 from fastfruit.sources import open_source as open
 
-__all__ = ["Camera", "Config", "Frame", "Fruit", "InputError", "Pipeline", "Result", "open"]
+__all__ = ["Camera", "Config", "Frame", "Fruit", "InputError", "Pipeline", "Registration", "Result", "Runtime", "open"]

@@ -10,6 +10,7 @@ from fastfruit._native import distinct_masks, mask_areas
 from fastfruit.arrays import Array
 
 OUTLINE_POINTS = 48
+KEYPOINTS = ("peduncle", "top", "left", "bottom", "right", "center")
 
 
 @dataclass(frozen=True, eq=False)

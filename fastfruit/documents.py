@@ -1,23 +1,68 @@
-"""Reads JSON and TOML files into checked structures."""
+"""Reads JSON, TOML and YAML files into checked structures, and writes files whole."""
 
+import os
+import re
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from fastfruit.errors import InputError
 
 T = TypeVar("T")
+MAX_BYTES = 1_000_000_000
 
 
-def read_document(path: Path, kind: type[T], what: str, *, toml: bool = False) -> T:
+def read_text(path: Path, what: str, *, max_bytes: int = MAX_BYTES) -> str:
     """`what` names the kind of file in the error, such as "camera file"."""
-    decode = msgspec.toml.decode if toml else msgspec.json.decode
     try:
-        return decode(path.read_text(encoding="utf-8-sig"), type=kind, strict=False)  # takes 640.0 for 640
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path}: over {max_bytes // 1_000_000} MB, the limit for a {what}; check the path")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: cannot read the {what}: {error.strerror}; check the path") from None
     except UnicodeError:
         raise InputError(f"{path}: the {what} is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_document(path: Path, kind: type[T], what: str, *, toml: bool = False, max_bytes: int = MAX_BYTES) -> T:
+    text = read_text(path, what, max_bytes=max_bytes)
+    try:
+        if not toml and path.suffix.lower() in (".yaml", ".yml"):
+            return msgspec.convert(_parse_yaml(text), kind, strict=False)
+        decode = msgspec.toml.decode if toml else msgspec.json.decode
+        return decode(text, type=kind, strict=False)  # takes 640.0 for 640
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: not a valid {what}: {error}") from None
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """After a crash, the file is the old one or the new one."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _parse_yaml(text: str) -> Any:
+    """Also OpenCV's dialect, with its own first line and tags, and the first message of `ros2 topic echo`."""
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        pass
+
+    def matrix(loader: Any, node: Any) -> Any:
+        return loader.construct_mapping(node, deep=True)
+
+    Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", matrix)
+    try:
+        if text.count("*") > 100:  # a few aliases can expand to billions of values
+            raise ValueError("it has too many aliases")
+        return next(yaml.load_all(re.sub(r"\A%YAML.*", "", text), Loader), None)
+    except (yaml.YAMLError, ValueError) as error:
+        raise msgspec.DecodeError(" ".join(str(error).split())) from None

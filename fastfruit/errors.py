@@ -1,8 +1,10 @@
 """The errors that users can put right."""
 
+import importlib
 import logging
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 
 class InputError(ValueError):
@@ -11,6 +13,10 @@ class InputError(ValueError):
 
 class FrameError(InputError):
     """This frame cannot be used, though others of its source may be."""
+
+
+class CameraError(InputError):
+    """A camera has a fault that opening it again does not cure."""
 
 
 class Faults:
@@ -38,6 +44,18 @@ class Faults:
             raise InputError(self.held[0] + more)
 
 
-@cache
-def warn_once(message: str) -> None:
-    logging.getLogger("fastfruit").warning(message)
+def warn(message: str) -> None:
+    logging.getLogger("fastfruit").warning("%s", message)
+
+
+warn_once = cache(warn)
+
+
+def import_extra(module: str, extra: str, *, system_package: str = "") -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}; in the checkout, run: pip install '.[{extra}]'") from None
+    except ImportError as error:
+        remedy = f"run: sudo apt install {system_package}" if system_package else "install it again"
+        raise InputError(f"{module} does not load ({error}); {remedy}") from None

@@ -7,6 +7,7 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.errors import InputError
 from fastfruit.geometry.camera import Camera
+from fastfruit.geometry.transforms import rigid
 
 MAX_PIXELS = 100_000_000
 
@@ -28,6 +29,11 @@ class Frame:
     index: int = 0
     stamp_ns: int | None = None
     source: str = ""
+    captured_ns: int | None = None  # the moment of capture on time.monotonic_ns's clock
+    depth_lag_ns: int = 0  # how much later than the colour the depth was taken
+    optical_frame: str = ""  # its name in tf
+    base_from_camera: Array | None = None  # 4×4: the camera's pose at the moment of exposure
+    no_pose: str = ""  # why that pose is missing, where one was expected
 
     def __post_init__(self) -> None:
         color, camera = self.color, self.camera
@@ -41,27 +47,40 @@ class Frame:
         if self.temperatures_c is not None:
             _check_temperatures(self.temperatures_c, (height, width))
         if self.depth is not None:
-            _check_depth(self.depth, (height, width))
+            check_depth(self.depth)
+            if self.depth.shape != (height, width):
+                raise InputError(
+                    f"the depth is {self.depth.shape[1]}×{self.depth.shape[0]} but the colour is {width}×{height}; "
+                    "give the depth camera's calibration too, or align the depth to the colour image"
+                )
             if camera is None:
                 raise InputError("depth needs the camera's intrinsics; give a Camera")
+        if self.base_from_camera is not None:
+            object.__setattr__(self, "base_from_camera", rigid(self.base_from_camera, "base_from_camera"))
 
     @property
     def depth_unit_m(self) -> float:
-        if self.camera is not None and self.camera.depth_unit_m is not None:
-            return self.camera.depth_unit_m
-        return 1.0 if self.depth is not None and self.depth.dtype.kind == "f" else 0.001
+        return 0.001 if self.camera is None or self.depth is None else self.camera.unit_m(self.depth)
+
+    @property
+    def depth_valid(self) -> float | None:
+        """The share of pixels with depth, from every fourth row."""
+        if self.depth is None:
+            return None
+        rows = self.depth[::4]
+        return int(np.count_nonzero(rows if rows.dtype.kind == "u" else (rows > 0) & (rows < np.inf))) / rows.size
 
 
-def _check_depth(depth: Array, shape: tuple[int, int]) -> None:
+def time_ns(index: int, stamp_ns: int | None, fps: float) -> int:
+    """A frame's stamp, or its time by the rate."""
+    return round(index * 1e9 / fps) if stamp_ns is None else stamp_ns
+
+
+def check_depth(depth: Array) -> None:
     if not (isinstance(depth, np.ndarray) and depth.ndim == 2 and depth.dtype.kind in "uif"):
         raise InputError(f"depth must be one channel of 16-bit integers or floats, not {_describe(depth)}")
     if depth.itemsize == 1:
         raise InputError("the depth is 8-bit, which has lost its metres; save it as a 16-bit PNG")
-    if depth.shape != shape:
-        raise InputError(
-            f"the depth is {depth.shape[1]}×{depth.shape[0]} but the colour is {shape[1]}×{shape[0]}; "
-            "align the depth to the colour image"
-        )
 
 
 def _check_temperatures(celsius: Array, shape: tuple[int, int]) -> None:

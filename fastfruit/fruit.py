@@ -24,6 +24,9 @@ class Result:
     detections: Detections
     measurements: Measurements
     stages: dict[str, Array]  # pictures of the method's steps, if Config.stages asked for them
+    depth_valid: float | None = None  # the share of pixels with depth; None for a frame without any
+    age_ms: float | None = None  # from capture to this result; set by the runtime
+    dropped: int = 0  # frames so far; set by the runtime
 
     @cached_property
     def fruits(self) -> list["Fruit"]:
@@ -39,6 +42,9 @@ class Result:
             "frame": self.frame,
             "name": self.name,
             "stamp_ns": self.stamp_ns,
+            "age_ms": self.age_ms and round(self.age_ms, 2),
+            "dropped": self.dropped,
+            "depth_valid": self.depth_valid and round(self.depth_valid, 3),
             "timings_ms": {stage: round(ms, 2) for stage, ms in self.timings_ms.items()},
             "fruits": [fruit.to_dict() for fruit in self.fruits],
         }

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import NamedTuple
 
 import cv2
@@ -23,7 +24,6 @@ class Header(NamedTuple):
     width: int  # as stored
     height: int
     deep: bool  # one channel of more than 8 bits
-    floating: bool
     radiometric: bool  # has FLIR's raw data
 
 
@@ -33,7 +33,7 @@ def read_color(path: Path, *, upright: bool = True) -> Array:
         if upright:
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode in _DEEP_MODES:
-            image = Image.fromarray(_to_eight_bits(np.asarray(image, np.float32)))
+            image = Image.fromarray(to_eight_bits(np.asarray(image, np.float32)))
         rgb = image if image.mode == "RGB" else image.convert("RGB")
         return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
 
@@ -41,18 +41,30 @@ def read_color(path: Path, *, upright: bool = True) -> Array:
 def read_header(path: Path) -> Header:
     with _opened(path) as image:
         radiometric = any(data.startswith(b"FLIR\0") for _, data in getattr(image, "applist", []))
-        return Header(*image.size, image.mode in _DEEP_MODES, image.mode == "F", radiometric)
+        return Header(*image.size, image.mode in _DEEP_MODES, radiometric)
 
 
 def read_depth(path: Path) -> Array:
     """The one deep channel, as stored."""
+    if path.suffix.lower() == ".npy":
+        return _read_array(path)
     with _opened(path) as image:
         if image.mode in _DEEP_MODES:
             return np.asarray(image)
     raise InputError(f"{path}: an 8-bit or colour picture holds no metres; save depth as a 16-bit grey PNG")
 
 
-def _to_eight_bits(values: Array) -> Array:
+def _read_array(path: Path) -> Array:
+    try:
+        stored = np.load(path, mmap_mode="r", allow_pickle=False)
+    except (OSError, ValueError, EOFError, TokenError, SyntaxError):
+        raise InputError(f"{path}: not a NumPy array of numbers, or a truncated one; save it with numpy.save") from None
+    if not isinstance(stored, np.ndarray) or stored.squeeze().ndim != 2 or stored.size > MAX_PIXELS:
+        raise InputError(f"{path}: depth must be one H×W array of up to 100 megapixels")
+    return np.array(stored.squeeze(), stored.dtype.newbyteorder("="))
+
+
+def to_eight_bits(values: Array) -> Array:
     """A sensor's raw counts use a sliver of the 16-bit scale, and are stretched; a photo's are not."""
     finite = values[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 0)

@@ -1,7 +1,9 @@
 """Reads a set's COCO labels, for scoring and for training."""
 
+import math
+import zlib
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,7 +15,7 @@ from fastfruit.arrays import Array
 from fastfruit.documents import read_document
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
-from fastfruit.geometry.camera import Camera
+from fastfruit.geometry.calibration import Calibration
 from fastfruit.sources.pictures import PictureFolder
 
 Completeness = Literal["complete", "foreground", "partial"]
@@ -32,6 +34,7 @@ class Annotation(msgspec.Struct):
     bbox: tuple[float, float, _Length, _Length]  # x, y, width, height
     iscrowd: int | bool = 0
     segmentation: _RunLengths | list[list[float]] | None = None
+    keypoints: list[float] | None = None  # x, y and 0 (absent), 1 (hidden) or 2 (seen), in the order of KEYPOINTS
     mask_score: float | None = None  # set only on model-labelled masks
     diameter_mm: float | None = None
     occluded: bool | int | None = None
@@ -66,7 +69,13 @@ class Picture(msgspec.Struct):
     file_name: str
     width: _Positive
     height: _Positive
+    group: str | int | None = None  # the photo that a tile was cut from
     not_fruit: list[tuple[float, float, float, float]] = []  # x, y, width, height of reference balls
+
+    @property
+    def photo(self) -> str:
+        """Roboflow exports several altered copies of a photo, each as NAME.rf.HASH."""
+        return self.file_name.split(".rf.")[0] if self.group is None else str(self.group)
 
 
 class _Category(msgspec.Struct):
@@ -92,7 +101,7 @@ class LabelledSet:
     names: dict[int, str]  # by category id
     pictures: list[Picture]
     annotations: dict[int | str, list[Annotation]]  # by picture id
-    _folders: dict[tuple[Path, Camera | None], PictureFolder] = field(default_factory=dict)
+    _folders: dict[tuple[Path, Calibration | None], PictureFolder] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path) -> "LabelledSet":
@@ -124,7 +133,14 @@ class LabelledSet:
             raise InputError(f"{self.folder} has no labelled fruit; name a set with fruit first")
         return tuple(dict.fromkeys(name for key, name in self.names.items() if key in used))
 
-    def read(self, picture: Picture, camera: Camera | None = None) -> Frame:
+    def split(self, share: float) -> tuple["LabelledSet", "LabelledSet"]:
+        """The rest, and about `share` of the photos. A photo's tiles stay together, and the choice never changes."""
+        photos = sorted({picture.photo for picture in self.pictures}, key=lambda name: zlib.crc32(name.encode()))
+        held = set(photos[: min(math.ceil(share * len(photos)), len(photos) - 1)])
+        rest, chosen = ([p for p in self.pictures if (p.photo in held) == side] for side in (False, True))
+        return replace(self, pictures=rest), replace(self, pictures=chosen)
+
+    def read(self, picture: Picture, camera: Calibration | None = None) -> Frame:
         """With its depth, if it lies in a set. Labelling tools often leave out the picture's folder."""
         places = [self.folder / inner / picture.file_name for inner in ("", "color", "images")]
         path = next((place for place in places if place.exists()), places[0])

@@ -1,6 +1,7 @@
 """One frame in, fruit out."""
 
 from fastfruit.config import Config
+from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.fruit import Result
 from fastfruit.geometry.sizing import measure
@@ -18,6 +19,13 @@ class Pipeline:
     def __init__(self, config: Config | None = None, **settings: object) -> None:
         self.config = (config or Config()).replace(**settings)
         self.method = create_method(self.config)
+        if self.config.device not in ("auto", "cpu") and self.device == "cpu":
+            raise InputError(f"{self.config.method} has no network, and runs on the CPU; leave --device out")
+
+    @property
+    def device(self) -> str:
+        """Where the networks really run: "cpu", "cuda" or "tensorrt"."""
+        return str(getattr(self.method, "device", "cpu"))
 
     def process(self, frame: Frame) -> Result:
         if not isinstance(frame, Frame):
@@ -36,4 +44,5 @@ class Pipeline:
             detections=detections,
             measurements=measurements,
             stages=trace.pictures,
+            depth_valid=frame.depth_valid,
         )

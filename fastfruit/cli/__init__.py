@@ -1,7 +1,7 @@
 """The command line. Exit status: 0; 1 if frames were skipped; 2 for unusable input or options."""
 
 import logging
-import signal
+import os
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -10,18 +10,25 @@ import cv2
 import typer
 
 from fastfruit import kernels
+from fastfruit.cli.bench import bench
 from fastfruit.cli.demo import demo
+from fastfruit.cli.doctor import doctor
 from fastfruit.cli.evaluate import evaluate
+from fastfruit.cli.record import record
 from fastfruit.cli.run import run
 from fastfruit.cli.train import train
 from fastfruit.errors import InputError
 from fastfruit.outputs.terminal import printable
+from fastfruit.sources.live import cameras_hang
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
 app.command()(run)
+app.command()(record)
 app.command("eval")(evaluate)
 app.command()(train)
+app.command()(bench)
+app.command()(doctor)
 
 
 @app.callback(invoke_without_command=True)
@@ -41,7 +48,7 @@ def _top_level(
 
 
 def _complain(message: str) -> None:
-    print(f"fastfruit: {printable(message)}", file=sys.stderr)
+    sys.stderr.write(f"fastfruit: {printable(message)}\n")
 
 
 class _Complaints(logging.Handler):
@@ -50,7 +57,14 @@ class _Complaints(logging.Handler):
 
 
 def main() -> int:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends us quietly, as it does any filter
+    status = _run()
+    if cameras_hang():
+        sys.stdout.flush()
+        os._exit(status)
+    return status
+
+
+def _run() -> int:
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # silent; OpenCV 4 has this at its top level
     logging.getLogger("fastfruit").handlers = [_Complaints()]
     try:

@@ -27,12 +27,14 @@ _SIZE_COLUMNS = {
 
 
 def evaluate(
+    context: typer.Context,
     dataset: Annotated[Path, typer.Argument(help="A set with COCO labels in annotations.json.")],
     method: options.Method = None,
     model: options.Model = None,
     camera: options.Camera = None,
     min_score: options.MinScore = None,
     threads: options.Threads = None,
+    device: options.Device = None,
     hue: options.Hue = None,
     config_file: options.ConfigFile = None,
     json: options.Json = False,
@@ -41,9 +43,7 @@ def evaluate(
     from fastfruit.evaluation import scorecard
     from fastfruit.labels import LabelledSet
 
-    config = options.configure(
-        config_file, method=method, model=model, camera=camera, min_score=min_score, threads=threads, hue=hue
-    )
+    config = options.configure(context)
     labelled = LabelledSet.load(dataset)
     with progress_bar(plain_console(stderr=True)) as progress:
         task = progress.add_task("images", total=len(labelled.pictures))

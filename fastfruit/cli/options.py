@@ -1,4 +1,4 @@
-"""The options that commands share."""
+"""The options that commands share. One with the name of a `Config` field sets that field."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,25 +10,41 @@ from fastfruit.config import Config
 from fastfruit.methods import METHODS
 
 _DEFAULT = Config()
+_LISTS = ("rate_hz", "priority")
 
 Method = Annotated[str | None, typer.Option(help=f"One of: {', '.join(METHODS)}.", show_default=_DEFAULT.method)]
 Model = Annotated[str | None, typer.Option(help="A model folder.", metavar="PATH", show_default="shipped")]
-Camera = Annotated[Path | None, typer.Option(help="Intrinsics, instead of a set's camera.json.", metavar="FILE")]
+Camera = Annotated[Path | None, typer.Option(help="Calibration, instead of the source's own.", metavar="FILE")]
 MinScore = Annotated[float | None, typer.Option(help="Leave out weaker fruit.", show_default=str(_DEFAULT.min_score))]
 Threads = Annotated[int | None, typer.Option(help="Threads to use.", show_default=str(_DEFAULT.threads))]
+Device = Annotated[str | None, typer.Option(help="auto, cpu, gpu, cuda or tensorrt.", show_default=_DEFAULT.device)]
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", help="TOML settings; flags override them.", metavar="FILE")
 ]
 Hue = Annotated[
     str | None, typer.Option(help="For gray-patch: a colour, an angle, or a picture of the fruit.", show_default="red")
 ]
-Stages = Annotated[bool, typer.Option("--stages", help="Also save pictures of the method's steps under --out.")]
+Stages = Annotated[bool | None, typer.Option("--stages", help="Also save pictures of the method's steps under --out.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 Out = Annotated[Path | None, typer.Option(help="A new folder for results, pictures and settings.", metavar="DIR")]
 
+Fps = Annotated[
+    float | None, typer.Option(help="A camera's rate, or that of frames without stamps.", show_default="30")
+]
+Resolution = Annotated[str | None, typer.Option(help="A camera's colour size.", metavar="WxH")]
+ExposureMs = Annotated[float | None, typer.Option(help="A camera's colour exposure.", show_default="automatic")]
+Realtime = Annotated[bool | None, typer.Option("--realtime", help="Play a file at its own rate, like a camera.")]
+Topics = Annotated[str | None, typer.Option(help="Which camera to read, in a bag with several.", metavar="PREFIX")]
+Rates = Annotated[str | None, typer.Option("--rate", help="The most frames a second for each job.", metavar="HZ,...")]
+Priorities = Annotated[str | None, typer.Option(help="For each job; higher goes first.", metavar="N,...")]
+BaseFrame = Annotated[str | None, typer.Option(help="The robot's frame, to give positions in.", metavar="NAME")]
 
-def configure(file: Path | None, **flags: object) -> Config:
+
+def configure(context: typer.Context) -> Config:
     """Also sets OpenCV's thread count, which belongs to the whole process."""
+    flags = {name: value for name, value in context.params.items() if name in Config.__struct_fields__}
+    flags |= {name: [item.strip() for item in flags[name].split(",")] for name in _LISTS if flags.get(name)}
+    file = context.params.get("config_file")
     config = (Config.load(file) if file else _DEFAULT).replace(**flags)
     cv2.setNumThreads(config.threads)
     return config

@@ -1,55 +1,119 @@
 """`fastfruit run`."""
 
+import itertools
+import os
 import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
-from fastfruit import runtime
 from fastfruit.cli import options
+from fastfruit.cli.signals import DEADLINE_S, stopping_on_signals
 from fastfruit.config import Config
-from fastfruit.errors import InputError
+from fastfruit.errors import InputError, warn
+from fastfruit.methods import LEARNED_METHODS
+from fastfruit.outputs import systemd
 from fastfruit.outputs.folder import ResultFolder
+from fastfruit.outputs.health import DepthAlarm
 from fastfruit.outputs.json_lines import JsonLines
 from fastfruit.outputs.terminal import Summary
 from fastfruit.pipeline import Pipeline
-from fastfruit.sources import open_source
+from fastfruit.runtime import Output, Runtime
+from fastfruit.sources import Source, names_camera, open_source
+
+T = TypeVar("T")
 
 
 def run(
-    source: Annotated[str, typer.Argument(help="An image, a folder of images, a set or a video.")],
+    context: typer.Context,
+    names: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="Pictures, a set, a video, a recording or a camera.")
+    ],
     method: options.Method = None,
     model: options.Model = None,
     camera: options.Camera = None,
     min_score: options.MinScore = None,
     threads: options.Threads = None,
+    device: options.Device = None,
     hue: options.Hue = None,
     config_file: options.ConfigFile = None,
     json: options.Json = False,
     out: options.Out = None,
-    stages: options.Stages = False,
+    stages: options.Stages = None,
+    realtime: options.Realtime = None,
+    fps: options.Fps = None,
+    resolution: options.Resolution = None,
+    exposure_ms: options.ExposureMs = None,
+    topics: options.Topics = None,
+    rate_hz: options.Rates = None,
+    priority: options.Priorities = None,
 ) -> None:
-    """Outline, place and size the fruit in every frame of a source."""
-    config = options.configure(
-        config_file,
-        method=method,
-        model=model,
-        camera=camera,
-        min_score=min_score,
-        threads=threads,
-        hue=hue,
-        stages=stages or None,
-    )
+    """Outline, place and size the fruit in every frame. Several methods are named with commas."""
+    config = options.configure(context)
     if config.stages and not out:
         raise InputError("--stages saves pictures; add --out DIR")
-    with open_source(source, camera=config.camera or None) as frames:
-        pipeline = Pipeline(config)
-        runtime.run(frames, pipeline, standard_outputs(config, frames.frame_count, out, json=json), frames.skip)
-    if frames.skipped:
+    pipelines = _pipelines(config, len(names))
+    runtime = Runtime(config.threads)
+    with ExitStack() as stack:
+        sources = [stack.enter_context(open_source(name, config)) for name in names]
+        jobs = list(itertools.product(sources, pipelines))
+        rates_hz = _for_each(jobs, config.rate_hz or (0.0,), "--rate")
+        priorities = _for_each(jobs, config.priority or (0,), "--priority")
+        for (source, pipeline), job_hz, rank in zip(jobs, rates_hz, priorities, strict=True):
+            runtime.add(source, pipeline, rate_hz=job_hz or None, priority=rank)
+        outputs = standard_outputs(config, sources, pipelines, out, json=json)
+        with stopping_on_signals(runtime.stop, deadline_s=DEADLINE_S) as signals:
+            try:
+                runtime.run(outputs, lambda: _announce(sources, pipelines))
+            except BrokenPipeError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader has all that it wants
+            stack.close()
+    finish(names, sources, signals)
+
+
+def finish(names: Sequence[str], sources: Sequence[Source], signals: list[int]) -> None:
+    """A signal is how a camera's run ends, but it leaves a file's unfinished."""
+    if signals and not any(map(names_camera, names)):
+        raise typer.Exit(128 + signals[0])
+    if any(source.skipped for source in sources):
         raise typer.Exit(1)
 
 
-def standard_outputs(config: Config, frame_count: int | None, out: Path | None, *, json: bool) -> list[runtime.Output]:
-    saved: list[runtime.Output] = [ResultFolder(out, config)] if out else []
-    return [*saved, JsonLines(sys.stdout.buffer) if json else Summary(frame_count)]
+def standard_outputs(
+    config: Config, sources: Sequence[Source], pipelines: Sequence[Pipeline], out: Path | None, *, json: bool
+) -> list[Output]:
+    live, several = any(source.live for source in sources), len(sources) * len(pipelines) > 1
+    counts = [source.frame_count or 0 for source in sources]
+    total = sum(counts) * len(pipelines) if all(counts) and not config.rate_hz else None
+    outputs: list[Output] = [ResultFolder(out, config, several=several)] if out else []
+    outputs += [DepthAlarm(), *systemd.watchdog()] if live else []
+    summary = None if json else Summary(total, _devices(pipelines), live=live, several=several)
+    return [*outputs, summary or JsonLines(sys.stdout.buffer)]
+
+
+def _pipelines(config: Config, source_count: int) -> list[Pipeline]:
+    """The jobs share the threads, so that they can run side by side."""
+    methods = [name.strip() for name in config.method.split(",")]
+    threads = max(1, config.threads // (source_count * len(methods)))
+    # Beside a learned method, the device and the model are meant for that one.
+    plain = config.replace(device="cpu", model="") if set(methods) & set(LEARNED_METHODS) else config
+    return [Pipeline(config if name in LEARNED_METHODS else plain, method=name, threads=threads) for name in methods]
+
+
+def _for_each(jobs: Sequence[object], values: tuple[T, ...], flag: str) -> tuple[T, ...]:
+    if len(values) not in (1, len(jobs)):
+        raise InputError(f"{flag} takes one value, or {len(jobs)}: one for each method of each source")
+    return values * (len(jobs) // len(values))
+
+
+def _devices(pipelines: Sequence[Pipeline]) -> str:
+    return " and ".join(dict.fromkeys(pipeline.device for pipeline in pipelines))
+
+
+def _announce(sources: Sequence[Source], pipelines: Sequence[Pipeline]) -> None:
+    if any(source.live for source in sources):
+        warn("ready: " + ", ".join(f"{pipeline.config.method} on {pipeline.device}" for pipeline in pipelines))
+    systemd.notify("READY=1")

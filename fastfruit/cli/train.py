@@ -31,7 +31,14 @@ def train(
             from fastfruit.training import train as training
             from fastfruit.training.fit import Schedule
 
-            training.train(datasets, out, Schedule(minutes, seed), Model.load(start) if start else None, typer.echo)
+            training.train(
+                datasets,
+                out,
+                Schedule(minutes, seed),
+                Model.load(start) if start else None,
+                typer.echo,
+                keypoints=False,
+            )
         else:
             raise InputError("train needs a DATASET and a method that learns: fused, rough-edge or thermal")
     except ModuleNotFoundError as error:

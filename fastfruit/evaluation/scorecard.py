@@ -13,7 +13,7 @@ from fastfruit.evaluation.matching import MATCH_IOU, match
 from fastfruit.evaluation.outlines import OutlineScores, ratio
 from fastfruit.evaluation.sizes import SizeScores
 from fastfruit.frame import Frame
-from fastfruit.geometry.camera import Camera
+from fastfruit.geometry.camera_files import load_calibration
 from fastfruit.labels import LabelledSet, Picture
 from fastfruit.pipeline import Pipeline
 
@@ -22,7 +22,7 @@ SCORES_VERSION = 1
 
 def evaluate(labelled: LabelledSet, config: Config, on_picture: Callable[[], None] = lambda: None) -> dict[str, Any]:
     """A picture that cannot be read is an error: scores without it would not be this set's."""
-    camera = Camera.load(config.camera) if config.camera else None
+    camera = load_calibration(config.camera) if config.camera else None
     scorecard = _Scorecard(labelled, config)
     for picture in labelled.pictures:
         scorecard.add(picture, labelled.read(picture, camera))

@@ -2,7 +2,6 @@
 
 import math
 import os
-from pathlib import Path
 from typing import Literal
 
 import cv2
@@ -10,7 +9,6 @@ import msgspec
 import numpy as np
 
 from fastfruit.arrays import Array
-from fastfruit.documents import read_document
 from fastfruit.errors import InputError
 
 # OpenCV's default of five rounds leaves a pixel of error in a wide lens's corners.
@@ -50,18 +48,31 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Camera":
-        return read_document(Path(path), cls, "camera file")
+        """The colour camera of any camera file."""
+        from fastfruit.geometry.camera_files import load_calibration
 
-    def check_size(self, width: int, height: int) -> None:
+        return load_calibration(path).color.camera()
+
+    def unit_m(self, depth: Array) -> float:
+        return self.depth_unit_m or (1.0 if depth.dtype.kind == "f" else 0.001)
+
+    def check_size(self, width: int, height: int, image: str = "the image") -> None:
         if (self.width, self.height) != (width, height):
             raise InputError(
-                f"the intrinsics are for {self.width}×{self.height} but the image is {width}×{height}; "
+                f"the intrinsics are for {self.width}×{self.height} but {image} is {width}×{height}; "
                 "give the intrinsics of this image size"
             )
 
     @property
     def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], np.float64)
+
+    def lens(self) -> Array:
+        """One row, as the `Projection` that cpp/core/lens.hpp describes."""
+        corners = self.rays(np.array([(x, y) for x in (0, self.width) for y in (0, self.height)]))
+        distortion = (*self.distortion, *[0] * (8 - len(self.distortion)))
+        reach = 1.3 * np.square(corners).sum(axis=1).max()
+        return np.array([[self.fx, self.fy, self.cx, self.cy, *distortion, reach]], np.float32)
 
     def rays(self, pixels: Array) -> Array:
         """(x/z, y/z) of the ray through each of …×2 pixels, as float32."""

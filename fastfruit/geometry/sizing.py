@@ -16,6 +16,7 @@ MIN_VISIBLE = 0.4
 MIN_PROBES = 10  # of the 96 that an unhidden fruit gets
 MIN_VALID_SHARE = 0.12
 MIN_AGREEING_SHARE = 0.55
+MAX_DEPTH_LAG_NS = 40_000_000  # a little over one frame at 30 Hz
 PLAUSIBLE_MM = (12, 160)  # from a fruitlet to more than any apple
 
 # One standard deviation of each error in a diameter.
@@ -58,6 +59,7 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
     )
 
     faults = {
+        "the depth is from another moment": np.full(count, abs(frame.depth_lag_ns) > MAX_DEPTH_LAG_NS),
         "too small in the picture": diameters_px < MIN_DIAMETER_PX,
         "mostly hidden": (detections.visible < MIN_VISIBLE) | (probes < MIN_PROBES),
         "too little depth on the fruit": (valid < MIN_PROBES) | (valid < MIN_VALID_SHARE * probes),

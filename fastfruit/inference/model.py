@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
+from fastfruit.config import Config
 from fastfruit.documents import read_document
 from fastfruit.errors import InputError
-from fastfruit.inference.layout import INFO_FILE, OUTPUTS, ModelInfo, graph_file
+from fastfruit.inference.layout import INFO_FILE, ModelInfo, graph_file
 from fastfruit.inference.network import Network
+from fastfruit.inference.providers import Shape
 
 
 def find_folder(name: str, file: str) -> Path:
@@ -25,12 +27,17 @@ def find_folder(name: str, file: str) -> Path:
 @dataclass(frozen=True)
 class Model:
     folder: Path
-    classes: tuple[str, ...]
+    info: ModelInfo
 
     @classmethod
     def load(cls, name: str) -> "Model":
         folder = find_folder(name, INFO_FILE)
-        return cls(folder, read_document(folder / INFO_FILE, ModelInfo, "model description").classes)
+        return cls(folder, read_document(folder / INFO_FILE, ModelInfo, "model description"))
 
-    def network(self, name: str, *, threads: int, int8: bool) -> Network:
-        return Network(self.folder / graph_file(name, int8=int8), OUTPUTS[name], threads)
+    def network(self, name: str, shapes: list[Shape], config: Config) -> Network:
+        """Its input is N×H×W×4 uint8 BGRA."""
+        path, cpu_path = (self.folder / graph_file(name, int8=int8) for int8 in (False, config.precision == "int8"))
+        network = Network(path, shapes, config.device, config.threads, cpu_path)
+        if [node.name for node in network.inputs] + network.output_names != ["images", *self.info.outputs(name)]:
+            raise InputError(f"{path}: not a graph that `fastfruit train` wrote under this name; copy the model again")
+        return network

@@ -28,6 +28,7 @@ METHODS: dict[str, Callable[[Config], Method]] = {
     "gray-patch": GrayPatch,
     "thermal": Thermal,
 }
+LEARNED_METHODS = ("fused", "rough-edge")  # those with networks
 
 
 def create_method(config: Config) -> Method:

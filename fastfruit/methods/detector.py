@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.config import Config
 from fastfruit.inference.layout import LARGEST_FRUIT_PX, STRIDE
-from fastfruit.inference.network import Network
+from fastfruit.inference.model import Model
+from fastfruit.inference.providers import Shape
 from fastfruit.inference.pyramid import Pyramid
 
 # Width and height, of about equal cost. A fruit of 1/50 of the long side is 9 to 11 px in them.
@@ -25,8 +27,10 @@ class Candidates(NamedTuple):
 
 
 class Detector:
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, model: Model, config: Config) -> None:
+        shapes: list[Shape] = [(1, height, width, 4) for width, height in (*SHAPES, OVERVIEW_SHAPE)]
+        self._network = model.network("detector", shapes, config)
+        self.device = self._network.device
 
     def __call__(self, picture: Pyramid, min_score: float) -> Candidates:
         """Best first."""

@@ -27,11 +27,10 @@ GLIMPSE_FACTORS = (0.55, 1)
 class Fused:
     def __init__(self, config: Config) -> None:
         model = Model.load(config.model or "apple")
-        int8 = config.precision == "int8"
-        self.classes = model.classes
+        self.classes = model.info.classes
         self._min_score = config.min_score
-        self._detector = Detector(model.network("detector", threads=config.threads, int8=int8))
-        self._outliner = outliner.Outliner(model.network("outliner", threads=config.threads, int8=int8))
+        self._detector, self._outliner = Detector(model, config), outliner.Outliner(model, config)
+        self.device = self._detector.device
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace = trace or Trace()

@@ -6,13 +6,16 @@ import numpy as np
 
 from fastfruit._native import decode_outlines
 from fastfruit.arrays import Array
+from fastfruit.config import Config
 from fastfruit.detections import Masks
-from fastfruit.inference.layout import CROP_MARGIN, CROP_SIZE
-from fastfruit.inference.network import Network
+from fastfruit.inference.layout import CROP_MARGIN
+from fastfruit.inference.model import Model
+from fastfruit.inference.providers import Shape
 from fastfruit.inference.pyramid import Pyramid
 
 BATCH = 16  # its activations stay in the cache
 BATCH_STEP = 4  # the last batch is padded to a multiple of this
+CROP_SIZE = 40
 _MIDDLE = slice(CROP_SIZE // 2 - 5, CROP_SIZE // 2 + 6, 5)
 
 
@@ -24,8 +27,9 @@ class Crops(NamedTuple):
 
 
 class Outliner:
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, model: Model, config: Config) -> None:
+        shapes: list[Shape] = [(count, CROP_SIZE, CROP_SIZE, 4) for count in range(BATCH, 0, -BATCH_STEP)]
+        self._network = model.network("outliner", shapes, config)
 
     def __call__(self, picture: Pyramid, boxes: Array) -> Crops:
         count = len(boxes)
@@ -44,5 +48,5 @@ class Outliner:
 
 def decode(color: Array, crops: Crops) -> tuple[Masks, Array]:
     """Full-resolution visible masks, and whole outlines that follow the picture's edges."""
-    outlines, boxes, pixels = decode_outlines(color, crops.logits, crops.windows)
+    outlines, boxes, pixels = decode_outlines(color, crops.logits, crops.windows, True)
     return Masks.packed(boxes, pixels), outlines

@@ -24,7 +24,7 @@ OPENING = 0.06  # of the box: the paper's fixed three erosions would erase small
 class RoughEdge:
     def __init__(self, config: Config) -> None:
         self._fused = Fused(config)
-        self.classes = self._fused.classes
+        self.classes, self.device = self._fused.classes, self._fused.device
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace = trace or Trace()

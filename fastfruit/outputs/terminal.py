@@ -1,7 +1,7 @@
 """Tables, a summary and a progress bar, for people."""
 
-import statistics
-from array import array
+import errno
+import time
 from collections import Counter
 
 from rich import box
@@ -11,6 +11,7 @@ from rich.table import Table
 
 from fastfruit.frame import Frame
 from fastfruit.fruit import Result
+from fastfruit.histogram import Histogram
 
 TABLE_FRAMES = 5  # longer sources get a line a frame
 TABLE_ROWS = 25
@@ -21,8 +22,14 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        raise BrokenPipeError(errno.EPIPE, "the reader has gone")
+
+
 def plain_console(*, stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def new_table(*columns: str, left: tuple[str, ...] = ()) -> Table:
@@ -38,37 +45,59 @@ def progress_bar(console: Console) -> Progress:
 
 
 class Summary:
-    def __init__(self, frame_count: int | None) -> None:
+    """A table for each of a few frames, a line for each of many, and a line a second for a live source."""
+
+    def __init__(self, frame_count: int | None, device: str, *, live: bool = False, several: bool = False) -> None:
         self._console = plain_console()
+        self._device, self._live, self._several = device, live, several
         self._tables = frame_count is not None and frame_count <= TABLE_FRAMES
-        self._diameters_mm, self._times_ms = array("f"), array("f")
+        self._diameters_mm, self._times_ms, self._ages_ms = Histogram(), Histogram(), Histogram()
         self._unmeasured: Counter[str] = Counter()
+        self._dropped: dict[str, int] = {}
+        self._next_lines: dict[str, float] = {}
         self._progress = progress_bar(self._console)
         self._task = self._progress.add_task("frames", total=frame_count)
-        self._progress.start()
 
     def write(self, frame: Frame, result: Result) -> None:
-        sized_mm = [fruit.diameter_mm for fruit in result.fruits if fruit.diameter_mm is not None]
-        self._diameters_mm.extend(sized_mm)
+        self._progress.start()
+        sized_mm = [fruit.diameter_mm for fruit in result.fruits if fruit.diameter_mm and not fruit.unmeasured]
+        for diameter_mm in sized_mm:
+            self._diameters_mm.add(diameter_mm)
         self._unmeasured.update(fruit.unmeasured for fruit in result.fruits if fruit.unmeasured)
-        self._times_ms.append(sum(result.timings_ms.values()))
-        self._console.print(f"{printable(result.name)}: {len(result.fruits)} fruit, {len(sized_mm)} sized")
+        self._times_ms.add(sum(result.timings_ms.values()))
+        self._ages_ms.add(result.age_ms or 0)
+        job = f"{result.source} {result.method} " if self._several else ""
+        self._dropped[job] = result.dropped
+        self._progress.advance(self._task)
+
+        line = f"{printable(job + result.name)}: {len(result.fruits)} fruit, {len(sized_mm)} sized"
+        if self._live:
+            if time.monotonic() < self._next_lines.get(job, 0):
+                return
+            self._next_lines[job] = time.monotonic() + 1
+            depth = "no depth" if result.depth_valid is None else f"{result.depth_valid:.0%} depth"
+            line += f"; {depth}, age {result.age_ms:.0f} ms, {result.dropped} dropped"
+        self._console.print(line)
         if self._tables and result.fruits:
             self._console.print(_fruit_table(result))
             hidden_rows = len(result.fruits) - TABLE_ROWS
             self._console.print(f"… and {hidden_rows} more; --json lists them all\n" if hidden_rows > 0 else "")
-        self._progress.advance(self._task)
 
     def close(self) -> None:
-        self._progress.stop()
         if not self._times_ms:
             return
+        self._progress.stop()
         frames, sized = len(self._times_ms), len(self._diameters_mm)
-        median = f" (median {statistics.median(self._diameters_mm):.1f} mm)" if sized else ""
+        median = f" (median {self._diameters_mm.percentile(50):.1f} mm)" if sized else ""
         self._console.print(
             f"{frames} frame{'s' * (frames > 1)}: {sized + self._unmeasured.total()} fruit, {sized} sized{median}, "
-            f"{statistics.median(self._times_ms):.1f} ms a frame"
+            f"{self._times_ms.percentile(50):.1f} ms a frame on {self._device}"
         )
+        if self._live:
+            p50_ms, p99_ms = self._ages_ms.percentile(50), self._ages_ms.percentile(99)
+            self._console.print(
+                f"  age p50 {p50_ms:.1f} ms, p99 {p99_ms:.1f} ms; {sum(self._dropped.values())} dropped"
+            )
         for reason, count in self._unmeasured.most_common():
             self._console.print(f"  {count} not sized: {reason}")
 

@@ -3,80 +3,97 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from natsort import natsort_keygen, ns
-
-from fastfruit.errors import Faults, InputError
+from fastfruit.errors import Faults, InputError, warn_once
 from fastfruit.frame import Frame
-from fastfruit.geometry.camera import Camera
-from fastfruit.images import IMAGE_SUFFIXES, read_color, read_depth, read_header
+from fastfruit.geometry.calibration import Calibration
+from fastfruit.geometry.camera_files import find_camera_file, load_calibration
+from fastfruit.images import read_color, read_depth, read_header
 from fastfruit.palettes import colorize
+from fastfruit.sources import sets
 from fastfruit.sources.source import Source, text_name
 from fastfruit.sources.thermal import read_temperatures_c
 
 
 class PictureFolder:
-    """A folder of colour pictures. If it is a set's `color/`, the set's depth and camera come with them."""
+    """A folder of colour pictures, with the depth and the camera of its set if it belongs to one.
 
-    def __init__(self, folder: Path, camera: Camera | None) -> None:
-        place = folder.absolute() if folder.absolute().name == "color" else folder.resolve()
-        in_set = place.name == "color"
-        root = place.parent if in_set else place
+    A set is `color/` beside `depth/`, or one folder with `color_12.png` beside `depth_12.png`.
+    """
+
+    def __init__(self, folder: Path, calibration: Calibration | None) -> None:
+        place = folder.absolute() if folder.absolute().name.lower() in sets.COLOR_FOLDERS else folder.resolve()
+        has_own_folder = place.name.lower() in sets.COLOR_FOLDERS
+        root = place.parent if has_own_folder else place
         self.name = text_name(root.resolve().name)
-        self._camera = camera
-        self._depths: dict[str, Path] | None = None
-        if in_set and camera is None and (root / "camera.json").exists():
-            self._camera = Camera.load(root / "camera.json")
-        if in_set and (root / "depth").is_dir():
-            # Where a depth picture has a JPEG preview beside it, the lossless one is the depth.
-            files = sorted(list_images(root / "depth"), key=lambda path: path.suffix.lower() not in (".jpg", ".jpeg"))
-            self._depths = {path.stem: path for path in files}
-            if self._camera is None:
-                raise InputError(f"{root}: depth/ needs intrinsics; add camera.json, or give --camera FILE")
+        files = sets.list_images(folder, sets.DEPTH_SUFFIXES)
+        self.files = [path for path in files if path.suffix.lower() != ".npy"]
+        depth_folder = sets.subfolder(root, "depth") if has_own_folder else None
+        self._depths = depth_folder and sets.DepthFiles(sets.list_images(depth_folder, sets.DEPTH_SUFFIXES))
+        beside = sets.DepthFiles([path for path in files if sets.is_depth_name(path)])
+        colors = [path for path in self.files if not sets.is_depth_name(path)]
+        if is_flat_set := not depth_folder and any(map(beside.of, colors)):
+            self.files, self._depths = colors, beside
+        self.is_set = has_own_folder or is_flat_set
+
+        if calibration is None and self.is_set and (camera_file := find_camera_file(root)):
+            calibration = load_calibration(camera_file)
+        self._calibration = calibration
+        if calibration is None and depth_folder:
+            raise InputError(f"{root}: depth/ needs intrinsics; add camera.json, or give --camera FILE")
+        if calibration is None and is_flat_set:
+            warn_once(f"{root}: the depth pictures are not used, since there is no camera.json and no --camera")
+            self._depths = None
+        in_tum_format = calibration and self._depths and (root / "depth.txt").exists()
+        if in_tum_format and calibration and not (calibration.depth or calibration.color).fields.get("depth_unit_m"):
+            raise InputError(f"{root}: sets in TUM's format differ in their unit; give depth_unit_m (TUM's is 0.0002)")
 
     def read(self, path: Path, index: int, source: str) -> Frame:
         header = read_header(path)
-        try:
-            if self._camera is not None:
-                self._camera.check_size(header.width, header.height)
-            if self._depths is not None and path.stem not in self._depths:
-                raise InputError(f"it has no depth picture; add depth/{path.stem}.png")
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        depth = None if self._depths is None else read_depth(self._depths[path.stem])
+        depth_file = self._depths.of(path) if self._depths else None
+        if self._depths and depth_file is None:
+            raise InputError(f"{path}: it has no depth picture; add one with the same name or number")
+        depth, camera = read_depth(depth_file) if depth_file else None, None
         celsius = read_temperatures_c(path, header)
         if celsius is not None and header.radiometric:
             color = colorize(celsius, "iron")  # the camera's own picture may be cropped or inset
         else:
-            color = read_color(path, upright=self._camera is None and celsius is None)
+            color = read_color(path, upright=self._calibration is None and celsius is None)
+        stamp_ns, depth_stamp_ns = sets.stamp_in_name(path), depth_file and sets.stamp_in_name(depth_file)
         try:
+            if self._calibration is not None:
+                depth, camera = self._calibration.align((color.shape[1], color.shape[0]), depth)
             return Frame(
                 color,
                 depth,
-                self._camera,
+                camera,
                 temperatures_c=celsius,
                 name=text_name(path.stem),
                 index=index,
                 source=source,
+                stamp_ns=stamp_ns,
+                depth_lag_ns=depth_stamp_ns - stamp_ns if stamp_ns and depth_stamp_ns else 0,
             )
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
 
 class PictureSource(Source):
-    def __init__(self, path: Path, camera: Camera | None) -> None:
-        if path.is_dir():
-            folder = path / "color" if (path / "color").is_dir() else path
-            self._files = list_images(folder)
-            if not self._files:
-                raise InputError(f"{folder}: no images in this folder; give a folder of pictures, or a set with color/")
-        else:
-            folder, self._files = path.parent, [path]
-        self._folder = PictureFolder(folder, camera)
+    sequence = False
+
+    def __init__(self, path: Path, calibration: Calibration | None) -> None:
+        folder = (sets.subfolder(path, *sets.COLOR_FOLDERS) or path) if path.is_dir() else path.parent
+        self._folder = PictureFolder(folder, calibration)
+        self._files = self._folder.files if path.is_dir() else [path]
+        self.is_set = self._folder.is_set and path.is_dir()
+        if not self._files:
+            raise InputError(f"{folder}: no images in this folder; give a folder of pictures, or a set with color/")
         super().__init__(self._folder.name if path.is_dir() else text_name(path.name), len(self._files))
 
     def __iter__(self) -> Iterator[Frame]:
         faults = Faults(self.skip)
         for index, path in enumerate(self._files):
+            if not self.wanted(index, sets.stamp_in_name(path)):
+                continue
             try:
                 frame = self._folder.read(path, index, self.name)
             except InputError as error:
@@ -85,13 +102,3 @@ class PictureSource(Source):
                 faults.worked()
                 yield frame
         faults.raise_held()
-
-
-def list_images(folder: Path) -> list[Path]:
-    """In natural order, without hidden files such as macOS's `._` companions."""
-    try:
-        files = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."]
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}; check the path") from None
-    natural = natsort_keygen(alg=ns.IGNORECASE)
-    return sorted(files, key=lambda path: (natural(path.stem), path.name))

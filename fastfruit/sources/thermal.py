@@ -17,15 +17,18 @@ def read_temperatures_c(path: Path, header: Header) -> Array | None:
     """Float32, as wide as the picture; None if the file holds none."""
     if header.radiometric:
         return _read_flir(path, header.width)
-    if not header.deep:
-        return None
-    values = read_depth(path).astype(np.float32)
+    return to_celsius(read_depth(path)) if header.deep else None
+
+
+def to_celsius(counts: Array) -> Array | None:
+    """None if they are no plausible temperatures."""
+    values = counts.astype(np.float32)
     alive = np.isfinite(values)
     if not alive.any():
         return None
     values[~alive] = np.median(values[alive])  # dead pixels
     # Integers are hundredths of a kelvin, as radiometric cores give them. Other scales cannot be told from raw counts.
-    readings = [values, values - KELVIN_AT_ZERO_C] if header.floating else [values / 100 - KELVIN_AT_ZERO_C]
+    readings = [values, values - KELVIN_AT_ZERO_C] if counts.dtype.kind == "f" else [values / 100 - KELVIN_AT_ZERO_C]
     for celsius in readings:
         low, high = np.percentile(celsius, [0.1, 99.9])
         if PLAUSIBLE_C[0] < low and high < PLAUSIBLE_C[1]:

@@ -8,7 +8,7 @@ import cv2
 
 from fastfruit.errors import InputError
 from fastfruit.frame import MAX_PIXELS, Frame
-from fastfruit.geometry.camera import Camera
+from fastfruit.geometry.calibration import Calibration
 from fastfruit.sources.source import Source, text_name
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv"})
@@ -17,9 +17,9 @@ VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".m
 class VideoSource(Source):
     """Stamps count from the start of the video."""
 
-    def __init__(self, path: Path, camera: Camera | None) -> None:
+    def __init__(self, path: Path, calibration: Calibration | None) -> None:
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # faults are reported once, by us
-        self._path, self._camera = path, camera
+        self._path, self._calibration = path, calibration
         self._capture = cv2.VideoCapture(text_name(str(path.absolute())), cv2.CAP_FFMPEG)
         if not self._capture.isOpened():
             raise InputError(f"{path}: the video is empty, truncated or in an unknown format; copy or convert it again")
@@ -30,10 +30,13 @@ class VideoSource(Source):
 
     def __iter__(self) -> Iterator[Frame]:
         index, stamp_ms, stem = 0, 0.0, text_name(self._path.stem)
-        while (decoded := self._capture.read())[0]:
+        while self._capture.grab():
             stamp_ms = self._capture.get(cv2.CAP_PROP_POS_MSEC)
             name, stamp_ns = f"{stem}-{index:06d}", round(stamp_ms * 1e6)
-            yield Frame(decoded[1], camera=self._camera, name=name, index=index, stamp_ns=stamp_ns, source=self.name)
+            if self.wanted(index, stamp_ns):
+                color = self._capture.retrieve()[1]
+                camera = self._calibration.camera_for(color) if self._calibration else None
+                yield Frame(color, camera=camera, name=name, index=index, stamp_ns=stamp_ns, source=self.name)
             index += 1
         if index == 0:
             raise InputError(f"{self._path}: no frame of the video can be decoded; copy or convert it again")

@@ -10,7 +10,7 @@ from support import write_set
 from fastfruit import Config
 from fastfruit.inference.model import Model
 
-FRAME_KEYS = "version source method frame name stamp_ns timings_ms fruits"
+FRAME_KEYS = "version source method frame name stamp_ns age_ms dropped depth_valid timings_ms fruits"
 FRUIT_KEYS = (
     "label score box outline visible center_m diameter_mm diameter_sd_mm length_mm keypoints track_id unmeasured "
     "temperature_c"
@@ -129,3 +129,10 @@ def test_the_demo_sizes_its_orchard_and_keeps_earlier_pictures(cli, tmp_path):
     fruits = json.loads(cli("demo", "--json")[1])["fruits"]
     assert sum(fruit["diameter_mm"] is not None for fruit in fruits) >= 10
     assert len(list(tmp_path.glob("fastfruit-demo*/pictures/orchard.jpg"))) == 2
+
+
+def test_several_methods_share_a_source_each_at_its_rate(cli, row):
+    status, out, _ = cli("run", row, "--json", "--method", "fused,depth-peaks", "--rate", "30,15")
+    done = sorted((result["method"], result["frame"]) for result in map(json.loads, out.splitlines()))
+    assert (status, done) == (0, [("depth-peaks", 0), ("depth-peaks", 2), ("fused", 0), ("fused", 1), ("fused", 2)])
+    assert_refused(cli("run", row, "--method", "fused,depth-peaks", "--rate", "1,2,3"), "--rate")

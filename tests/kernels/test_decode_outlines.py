@@ -25,7 +25,7 @@ def test_masks_match_the_reference(x, y, step, radius):
     rng = np.random.default_rng(radius)
     whole, visible = 4 * disc(radius), np.minimum(4 * disc(radius), rng.normal(1, 3, (40, 40))).astype(np.float32)
     window = np.array([[x + 0.123, y + 0.456, step]], np.float32)
-    outlines, boxes, pixels = decode_outlines(BLANK, np.stack([visible, whole])[None], window)
+    outlines, boxes, pixels = decode_outlines(BLANK, np.stack([visible, whole])[None], window, True)
     painted = np.zeros((90, 120), bool)
     x0, y0, x1, y1 = boxes[0]
     mask = painted[y0:y1, x0:x1] = Masks.packed(boxes, pixels)[0]
@@ -34,7 +34,9 @@ def test_masks_match_the_reference(x, y, step, radius):
 
 
 def test_without_an_edge_the_outline_lies_between_cells():
-    outlines, _, _ = decode_outlines(BLANK, np.stack([disc(5), disc(12.3)])[None], np.array([[20, 5, 2]], np.float32))
+    outlines, _, _ = decode_outlines(
+        BLANK, np.stack([disc(5), disc(12.3)])[None], np.array([[20, 5, 2]], np.float32), True
+    )
     np.testing.assert_allclose(np.linalg.norm(outlines[0] - [59, 44], axis=1), 2 * 12.3, atol=0.1)
 
 
@@ -44,7 +46,9 @@ def test_a_seen_outline_snaps_to_the_pictures_edge_and_a_hidden_one_does_not(ste
     distance = np.hypot(*np.mgrid[: 40 * step, : 40 * step] - 19.5 * step)
     bgr = cv2.cvtColor((200 * (13 * step + 0.5 - distance).clip(0, 1)).astype(np.uint8), cv2.COLOR_GRAY2BGR)
     visible = np.where(np.arange(40) < 20, disc(guess), np.float32(-9))
-    outlines, _, _ = decode_outlines(bgr, np.stack([visible, disc(guess)])[None], np.array([[0, 0, step]], np.float32))
+    outlines, _, _ = decode_outlines(
+        bgr, np.stack([visible, disc(guess)])[None], np.array([[0, 0, step]], np.float32), True
+    )
     radii = np.linalg.norm(outlines[0] - 19.5 * step, axis=1)
     np.testing.assert_allclose(radii[16:33], 13 * step, atol=0.35)
     np.testing.assert_allclose(radii[:8], guess * step, atol=0.03 * step)
@@ -52,4 +56,4 @@ def test_a_seen_outline_snaps_to_the_pictures_edge_and_a_hidden_one_does_not(ste
 
 def test_a_window_that_is_not_finite_is_an_error():
     with pytest.raises(ValueError, match="finite"):
-        decode_outlines(BLANK, np.zeros((1, 2, 4, 4), np.float32), np.full((1, 3), np.nan, np.float32))
+        decode_outlines(BLANK, np.zeros((1, 2, 4, 4), np.float32), np.full((1, 3), np.nan, np.float32), True)

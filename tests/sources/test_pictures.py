@@ -78,7 +78,7 @@ def test_a_frame_without_its_depth_is_skipped_by_name(tmp_path, view):
     with fastfruit.open(folder) as source:
         assert [(frame.index, frame.name) for frame in source] == [(1, "b"), (2, "c")]
     assert len(source.skipped) == 1
-    assert "depth/a.png" in source.skipped[0]
+    assert "a.png: it has no depth" in source.skipped[0]
 
 
 def test_a_camera_file_stands_in_for_a_missing_one(tmp_path, view):

@@ -1,0 +1,72 @@
+"""Runs `fastfruit run` on a fake camera that is unplugged, stalls, hangs and gives bad frames, and watches its memory.
+
+    python benchmarks/soak.py [MINUTES] [FPS]
+
+Exits 3 if it crashes, or if its memory strays by 5% after the first minute.
+"""
+
+import os
+import random
+import sys
+import threading
+import time
+from pathlib import Path
+
+import fastfruit.cli
+import fastfruit.sources
+from fastfruit import Camera
+from fastfruit.errors import FrameError, InputError
+from fastfruit.scenes import orchard
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from fakes import FakeDevice
+
+MINUTES, FPS = (float(value) for value in (*sys.argv[1:], *("30", "30")[len(sys.argv) - 1 :]))
+FRAME = orchard(9100, fruit_per_m2=17).render(Camera(1280, 720, 910, 910, 639.5, 359.5)).frame()
+rng, faults, memory_mb = random.Random(0), [], []
+
+
+class Faulty(FakeDevice):
+    """Each opening gives a few bad frames, and after about ten seconds is unplugged, stalls or hangs."""
+
+    def __init__(self, *_: object) -> None:
+        if faults and rng.random() < 0.4:
+            raise InputError("no camera is connected")
+        super().__init__({rng.randrange(2, int(5 * FPS)): FrameError("torn") for _ in range(2)}, FRAME, FPS)
+        self.last, self.fault = rng.uniform(5, 15) * FPS, rng.choice(["unplug", "stall", "hang"])
+        faults.append(self.fault)
+
+    def read(self) -> fastfruit.Frame | None:
+        if self.number < self.last:
+            frame = super().read()
+            return fastfruit.Frame(frame.color.copy(), frame.depth.copy(), frame.camera, index=frame.index)
+        if self.fault == "unplug":
+            raise OSError("unplugged")
+        time.sleep(6 if self.fault == "hang" else 0.25)
+        return None
+
+
+def watch() -> None:
+    for _ in range(round(MINUTES * 6)):
+        time.sleep(10)
+        memory_mb.append(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6)
+    os.kill(os.getpid(), 15)
+
+
+def main() -> int:
+    fastfruit.sources.V4l2 = Faulty
+    threading.Thread(target=watch, daemon=True).start()
+    report, sys.argv = os.fdopen(os.dup(1), "w"), ["fastfruit", "run", "/dev/video9", "--json"]
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    status = fastfruit.cli._run()
+    settled = memory_mb[5:]
+    change = max(abs(value / settled[0] - 1) for value in settled)
+    print(f"{len(memory_mb) / 6:.0f} minutes at {FPS:g} Hz, {len(faults)} openings, exit status {status}", file=report)
+    print(f"memory {settled[0]:.0f} MB after a minute, then {min(settled):.0f} to {max(settled):.0f}", file=report)
+    print(f"largest change {change:.1%} (5%); {settled[-1]:.0f} MB at the end", file=report, flush=True)
+    return 0 if status == 1 and len(memory_mb) == round(MINUTES * 6) and change <= 0.05 else 3
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,187 @@
+import json
+import struct
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import msgspec
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+from rosbags import rosbag1, rosbag2
+from support import CAMERA, WIDE_LENS, detection, sphere, write_set
+
+import fastfruit
+from fastfruit import Camera, Frame, InputError
+from fastfruit.geometry.sizing import measure
+from fastfruit.ros.bag_files import typestore
+from fastfruit.ros.recorder import Recorder
+from fastfruit.ros.topics import COMPRESSED, IMAGE, INFO, choose_topics
+
+DEPTH_CAMERA = Camera(424, 240, 300, 300, 213, 118)
+CENTER_M = np.array([0.15, -0.05, 0.6])
+
+
+def fruits(outcome):
+    return [json.loads(line)["fruits"] for line in outcome[1].splitlines()]
+
+
+def test_a_lossless_replay_is_identical_and_nothing_is_overwritten(cli, tmp_path, view):
+    row = write_set(tmp_path / "row", view, "ab")
+    assert cli("record", row, "--out", "row.mcap", "--lossless")[0] == 0
+    recorded = (tmp_path / "row.mcap").read_bytes()
+    assert fruits(cli("run", "row.mcap", "--json"))[0] == fruits(cli("run", row, "--json", *TRACKED))[0]
+    status, _, errors = cli("record", row, "--out", "row.mcap")
+    assert (status, "never overwritten" in errors, (tmp_path / "row.mcap").read_bytes()) == (2, True, recorded)
+
+
+TRACKED = []
+
+
+@pytest.mark.parametrize(
+    ("unit_m", "kind", "encoding"), [(None, "u2", "16UC1"), (1e-4, "u2", "32FC1"), (1, "f4", "32FC1")]
+)
+def test_depth_is_exact_for_us_and_standard_for_another_reader(tmp_path, unit_m, kind, encoding):
+    depth = np.random.default_rng(0).integers(0, 65536, (720, 1280)).astype(kind)
+    camera = msgspec.structs.replace(WIDE_LENS, depth_unit_m=unit_m)
+    frame = Frame(np.full((720, 1280, 3), (10, 90, 200), np.uint8), depth, camera, stamp_ns=1_700_000_000_123_456_789)
+    with closing(Recorder(tmp_path / "a.mcap")) as recorder:
+        recorder.write(frame)
+    with fastfruit.open(tmp_path / "a.mcap") as source:
+        (replayed,) = source
+    assert (replayed.depth == depth).all()
+    assert (replayed.stamp_ns, replayed.depth_unit_m) == (frame.stamp_ns, frame.depth_unit_m)
+    assert replayed.camera.distortion == camera.distortion
+    assert np.abs(replayed.color.astype(int) - frame.color).max() <= 2
+    with (tmp_path / "a.mcap").open("rb") as file:
+        decoded = make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages()
+        image = {channel.topic: message for _, channel, _, message in decoded}[
+            "/camera/aligned_depth_to_color/image_raw"
+        ]
+    values = np.frombuffer(image.data, "u2" if encoding == "16UC1" else "f4") / (1000 if encoding == "16UC1" else 1)
+    assert image.encoding == encoding
+    np.testing.assert_allclose(values, depth.ravel() * frame.depth_unit_m, rtol=1e-6)
+
+
+def test_temperatures_and_poses_are_recorded(tmp_path):
+    celsius = np.linspace(10, 30, 48, dtype=np.float32).reshape(6, 8)
+    frame = Frame(np.zeros((6, 8, 3), np.uint8), temperatures_c=celsius, base_from_camera=[1, 2, 3, 0, 0.6, 0, 0.8])
+    with closing(Recorder(tmp_path / "a.mcap", base_frame="odom")) as recorder:
+        recorder.write(frame)
+        recorder.write(replace(frame, index=1))
+    with fastfruit.open(tmp_path / "a.mcap", base_frame="odom") as source:
+        _, replayed = source
+    assert (replayed.temperatures_c == celsius).all()
+    assert replayed.base_from_camera == pytest.approx(frame.base_from_camera)
+
+
+def write_bag(path, *, depth_form="16UC1", depth_delay_s=0.004, with_tf=True):
+    """As realsense-ros publishes by default: depth in its own frame, and tf_static."""
+    store = typestore(ros1=(ros1 := path.suffix == ".bag"))
+
+    def new(kind, *fields):
+        return store.types[kind.replace("/", "/msg/")](*fields)
+
+    def header(seconds, frame_id):
+        stamp = new("builtin_interfaces/Time", *divmod(round((100 + seconds) * 1e9), 10**9))
+        return new("std_msgs/Header", *[0] * ros1, stamp, frame_id)
+
+    def info(head, camera):
+        roi = new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
+        matrices = np.zeros(5), camera.matrix.ravel(), np.eye(3).ravel(), (camera.matrix @ np.eye(3, 4)).ravel()
+        return new("sensor_msgs/CameraInfo", head, camera.height, camera.width, "plumb_bob", *matrices, 0, 0, roi)
+
+    def image(head, pixels, encoding):
+        data = pixels.view(np.uint8).ravel()
+        return new("sensor_msgs/Image", head, *pixels.shape[:2], encoding, 0, data.size // len(pixels), data)
+
+    def link(child, x):
+        place, turn = new("geometry_msgs/Vector3", x, 0, 0), new("geometry_msgs/Quaternion", 0, 0, 0, 1)
+        return new(
+            "geometry_msgs/TransformStamped", header(0, "link"), child, new("geometry_msgs/Transform", place, turn)
+        )
+
+    depth_m = sphere(CENTER_M - [0.05, 0, 0], 80, DEPTH_CAMERA, 1.5)[0]
+    messages = [("/tf_static", new("tf2_msgs/TFMessage", [link("color", -0.05), link("depth", 0)]))] * with_tf
+    for seconds in (0, 1 / 30, 2 / 30):
+        color, depth = header(seconds, "color"), header(seconds + depth_delay_s, "depth")
+        if depth_form == "compressed":
+            png = cv2.imencode(".png", np.rint(10100 / depth_m - 1009).astype(np.uint16))[1].tobytes()
+            data = np.frombuffer(struct.pack("<iff", 0, 10100, -1009) + png, np.uint8)
+            depth_image = new("sensor_msgs/CompressedImage", depth, "32FC1; compressedDepth png", data)
+        else:
+            depth_image = image(
+                depth, depth_m if depth_form == "32FC1" else (1000 * depth_m + 0.5).astype("u2"), depth_form
+            )
+        messages += [
+            ("/camera/camera/color/image_raw", image(color, np.full((480, 640, 3), (200, 0, 0), np.uint8), "rgb8")),
+            ("/camera/camera/color/camera_info", info(color, CAMERA)),
+            ("/camera/camera/depth/image_rect_raw" + "/compressedDepth" * (depth_form == "compressed"), depth_image),
+            ("/camera/camera/depth/camera_info", info(depth, DEPTH_CAMERA)),
+        ]
+    with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=8) as writer:
+        links = {
+            topic: writer.add_connection(topic, m.__msgtype__, typestore=store) for topic, m in dict(messages).items()
+        }
+        for number, (topic, message) in enumerate(messages):
+            serialize = store.serialize_ros1 if ros1 else store.serialize_cdr
+            writer.write(links[topic], number, serialize(message, message.__msgtype__))
+    return path
+
+
+@pytest.mark.parametrize(("name", "depth_form"), [("a.bag", "16UC1"), ("b", "32FC1"), ("b", "compressed")])
+def test_an_ordinary_bag_is_paired_and_registered(tmp_path, name, depth_form):
+    with fastfruit.open(write_bag(tmp_path / name, depth_form=depth_form)) as source:
+        frames = list(source)
+    assert [(frame.depth_lag_ns, frame.color[0, 0, 2]) for frame in frames] == [(4_000_000, 200)] * 3
+    found = measure(frames[1], detection(*sphere(CENTER_M, 80)[1:]))
+    assert found.centers_m[0] == pytest.approx(CENTER_M, abs=0.0015)
+
+
+@pytest.mark.parametrize(("fault", "cause"), [({"with_tf": False}, "tf_static"), ({"depth_delay_s": 7}, "never pair")])
+def test_depth_that_cannot_be_used_is_named(tmp_path, fault, cause):
+    with fastfruit.open(write_bag(tmp_path / "b", **fault)) as source, pytest.raises(InputError, match=cause):
+        list(source)
+
+
+def test_depth_from_another_moment_places_nothing(tmp_path):
+    with fastfruit.open(write_bag(tmp_path / "b", depth_delay_s=0.3)) as source:
+        found = measure(next(iter(source)), detection(*sphere(CENTER_M, 80)[1:]))
+    assert found.unmeasured == ["the depth is from another moment"]
+
+
+@pytest.mark.parametrize("name", ["a.mcap", "a.bag", "a.db3"])
+def test_a_file_that_is_no_recording(cli, tmp_path, name):
+    (tmp_path / name).write_bytes(b"<html>")
+    status, _, errors = cli("run", name)
+    assert (status, len(errors.splitlines()), "damaged" in errors) == (2, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("color", "depth", "others"),
+    [
+        (
+            "/camera/color/image_raw",
+            "/camera/aligned_depth_to_color/image_raw",
+            ["/camera/depth/image_rect_raw", "/camera/infra1/image_rect_raw", "/camera/color/image_raw/compressed"],
+        ),
+        ("/zed/rgb/image_rect_color", "/zed/depth/depth_registered", ["/zed/left/image_rect_gray"]),
+        ("/rgb/image_raw", "/depth_to_rgb/image_raw", ["/depth/image_raw", "/ir/image_raw"]),
+        ("/kinect2/qhd/image_color_rect", "/kinect2/qhd/image_depth_rect", ["/kinect2/qhd/image_mono"]),
+        ("/depth_camera/color/image_raw", "/depth_camera/depth/image_raw", []),
+    ],
+)
+def test_each_drivers_topics_are_found(color, depth, others):
+    offered = {name: COMPRESSED if "compressed" in name else IMAGE for name in (*others, depth, color)}
+    offered |= {f"{name.rpartition('/')[0]}/camera_info": INFO for name in (color, depth)}
+    topics = choose_topics(offered)
+    assert (topics.color, topics.depth) == (color, depth)
+    assert topics.depth_info == f"{depth.rpartition('/')[0]}/camera_info"
+
+
+def test_two_cameras_need_a_prefix():
+    offered = {"/left/color/image_raw": IMAGE, "/left2/color/image_raw": IMAGE}
+    with pytest.raises(InputError, match="several colour cameras"):
+        choose_topics(offered)
+    assert choose_topics(offered, "left").color == "/left/color/image_raw"
