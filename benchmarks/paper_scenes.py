@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fastfruit import Camera
-from fastfruit.scenes import Light, View, orchard
+from fastfruit.scenes import Light, View, greenhouse, orchard
 
 KINECT_V2 = Camera(512, 424, 365, 365, 255.5, 211.5)
 CLOSE_UP = Camera(1000, 750, 950, 950, 499.5, 374.5)
@@ -28,3 +28,20 @@ def red_close_ups(light: str, count: int) -> Iterator[View]:
     for index in range(count):
         scene = orchard(6000 + index, distance_m=0.3 + index % 4 / 10, length_m=0.8, fruit_per_m2=16, redness=1.05)
         yield replace(scene, light=LIGHTS[light]).render(CLOSE_UP)
+
+
+VEGETABLE_CAMERA = Camera(640, 480, 582, 582, 319.5, 239.5)
+VEGETABLE_SIZES_MM = {  # the keypoints paper's Table 1: diameter and length
+    "cucumber": ((34.53, 263.54), (29.03, 236.96), (27.36, 245.13)),
+    "eggplant": ((50.28, 179.22), (77.37, 140.64), (41.31, 229.05)),
+    "tomato": ((84.36, 65.17), (78.10, 54.28), (83.79, 65.81)),
+    "pepper": ((76.41, 80.34), (75.84, 79.49), (75.55, 80.17)),
+}
+
+
+def vegetables(label: str, distance_m: float, count: int, *, together: bool) -> Iterator[View]:
+    """The paper's three of a kind, one at a time or side by side."""
+    sizes_mm = [(label, *size) for size in VEGETABLE_SIZES_MM[label]]
+    for seed in range(8000, 8000 + count):
+        shown = sizes_mm if together else [sizes_mm[seed % 3]]
+        yield greenhouse(seed, distance_m=distance_m, sizes_mm=shown).render(VEGETABLE_CAMERA)

@@ -1,24 +1,26 @@
 """Runs each paper's own evaluation, and prints our figures beside its figures.
 
-    python benchmarks/papers.py [DATA]
+    python benchmarks/papers.py [DATA] [--only METHOD]
 
-The papers' pictures are not public. Three evaluations therefore use rendered scenes, and cannot beat a paper.
-The fourth needs DATA, the folder that holds eval/.
+The papers' pictures are not public. Four evaluations therefore use rendered scenes, and cannot beat a paper.
+The fifth needs DATA, the folder that holds eval/.
 """
 
 import argparse
+import itertools
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import cv2
 import numpy as np
-from paper_scenes import LIGHTS, green_apples, red_close_ups
+from paper_scenes import LIGHTS, VEGETABLE_SIZES_MM, green_apples, red_close_ups, vegetables
 
-from fastfruit import Pipeline, kernels
+from fastfruit import Fruit, Pipeline, kernels
+from fastfruit.boxes import box_ious
 from fastfruit.evaluation.matching import match
 from fastfruit.evaluation.outlines import edge_confusion, fruit_pixels
 from fastfruit.evaluation.rendered import compare_with_truth, found_pixels
-from fastfruit.labels import LabelledSet
+from fastfruit.labels import load_labels
 from fastfruit.scenes import FruitTruth, View
 from fastfruit.scenes.heat import STYLES, thermal_frame, thermal_views
 
@@ -91,7 +93,7 @@ def _pixel_scores(counts: Counter) -> str:
 def rough_edge(folder: Path) -> None:
     """The plain operators get the same boxes, and the threshold that suits them best on these very pictures."""
     print(f"rough-edge, {folder.name} (the paper: edge Dice 0.881 to 0.909, area error 0.047 to 0.061)")
-    labelled = LabelledSet.load(folder)
+    labelled = load_labels(folder)
     pipelines = {method: Pipeline(method=method) for method in ("rough-edge", "fused")}
     edges, area_errors = defaultdict(lambda: np.zeros(4)), defaultdict(list)
     for picture in labelled.pictures:
@@ -137,12 +139,43 @@ def _plain_edges(color: np.ndarray) -> dict[tuple[str, int], np.ndarray]:
     return edges
 
 
+def keypoints() -> None:
+    print("keypoints, rendered, stereo depth: diameter and length MAPE in %, and the share with the right class")
+    print("  (Table 4: one at a time, beside sizes from the box. Table 3: three together.)")
+    print(f"  {'':26} {'zoom-in on':18} {'zoom-in off':18} {'from the box':12} sized")
+    pipelines = [Pipeline(method="keypoints", zoom=zoom) for zoom in (True, False)]
+    for together, distances_m, count in ((False, (0.4, 0.6, 0.8, 1.0, 1.6), 24), (True, (0.4, 0.8), 8)):
+        for label, distance_m in itertools.product(VEGETABLE_SIZES_MM, distances_m):
+            rows = [[], []]
+            for view in vegetables(label, distance_m, count, together=together):
+                for own, pipeline in zip(rows, pipelines, strict=True):
+                    fruits = pipeline.process(view.frame()).fruits
+                    own += [_vegetable_errors(truth, fruits, view.camera.fx) for truth in view.fruits]
+            on, off = (100 * np.nanmean(own, axis=0) for own in rows)
+            figures = " ".join(f"{d:5.1f} {length:5.1f} {right:5.0f}%" for d, length, right, *_ in (on, off))
+            name = f"Table {3 if together else 4}, {label}, {100 * distance_m:.0f} cm"
+            print(f"  {name:26} {figures} {on[3]:5.1f} {on[4]:5.1f}  {np.isfinite(rows[0])[:, 1].sum()}/{len(rows[0])}")
+
+
+def _vegetable_errors(truth: FruitTruth, fruits: list[Fruit], focal_px: float) -> list[float]:
+    overlaps = box_ious(np.array([fruit.box for fruit in fruits]), np.array(truth.whole_box))[:, 0]
+    if not fruits or overlaps.max() < 0.3:
+        return [np.nan, np.nan, 0, np.nan, np.nan]
+    fruit = fruits[overlaps.argmax()]
+    sides_mm = 1000 * np.ptp(np.reshape(fruit.box, (2, 2)), axis=0) * truth.center_m[2] / focal_px
+    sizes_mm = np.array([fruit.diameter_mm or np.nan, fruit.length_mm or np.nan, *sides_mm])
+    errors = np.abs(sizes_mm / ((truth.diameter_mm, truth.length_mm) * 2) - 1)
+    return [*errors[:2], fruit.label == truth.label, *errors[2:]]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, nargs="?")
-    data = parser.parse_args().data
-    depth_peaks()
-    gray_patch()
-    thermal()
-    for name in ("apples-tof-rgbd", "apples-close") if data else ():
+    rendered = {"depth-peaks": depth_peaks, "gray-patch": gray_patch, "thermal": thermal, "keypoints": keypoints}
+    parser.add_argument("--only", choices=[*rendered, "rough-edge"])
+    data, only = vars(parser.parse_args()).values()
+    for method in rendered:
+        if only in (None, method):
+            rendered[method]()
+    for name in ("apples-tof-rgbd", "apples-close") if data and only in (None, "rough-edge") else ():
         rough_edge(data / "eval" / name)

@@ -30,6 +30,12 @@ from fakes import BLANK, FakeDevice, SlowPipeline, SoftwareRealSense
 
 CAMERA = Camera(1280, 720, 910, 910, 639.5, 359.5)
 FRAMES = 600
+ROBOT = [
+    "--base-frame=base",
+    "--base-from-camera=0,0,0,0,0,0,1",
+    "--gripper-radius-mm=20",
+    "--workspace-m=-2,-2,0,2,2,2",
+]
 COMMAND = [sys.executable, "-m", "fastfruit"]
 
 
@@ -62,12 +68,11 @@ def run_json(*arguments: object) -> list[dict]:
 
 def age(frames: list[Frame], folder: Path) -> bool:
     path, met = write(folder / "age.mcap", frames, FRAMES), True
-    results = run_json(path, "--realtime")
+    results = run_json(path, "--realtime", *ROBOT)
     p50_ms, p99_ms = np.percentile([result["age_ms"] for result in results], [50, 99])
     fruit, lost = np.median([len(result["fruits"]) for result in results]), 1 - len(results) / FRAMES
-    text = (
-        f"run --realtime, {fruit:.0f} fruit: age p50 {p50_ms:.1f} ms, p99 {p99_ms:.1f} ms (33), {lost:.1%} dropped (1%)"
-    )
+    text = f"run --realtime with tracks and targets, {fruit:.0f} fruit: "
+    text += f"age p50 {p50_ms:.1f} ms, p99 {p99_ms:.1f} ms (33), {lost:.1%} dropped (1%)"
     met &= report(text, p99_ms <= 33 and lost < 0.01)
     with fastfruit.open(path, realtime=True) as source:
         runtime = Runtime()

@@ -12,14 +12,18 @@ import numpy as np
 
 from fastfruit.documents import read_document
 from fastfruit.errors import InputError
+from fastfruit.geometry.transforms import rigid
 
 MAX_THREADS = 64
+Pose = tuple[float | tuple[float, ...], ...]  # x, y, z, qx, qy, qz, qw; or a 4×4 matrix by rows
 
 
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     version: Literal[1] = 1
     method: str = "fused"
-    model: str = ""  # a model folder, to use instead of the method's shipped one
+    model: str = ""  # a model folder or a YOLO export, to use instead of the method's shipped model
+    classes: tuple[str, ...] = ()  # those of the model's to report; by default all
+    zoom: bool = True  # look again, closer, at small and doubtful fruit
     min_score: float = 0.4  # lower finds more hidden fruit and more false ones, and takes longer
     threads: int = 2
     precision: Literal["int8", "fp32"] = "int8"  # fp32 is the reference, at about half the speed
@@ -36,9 +40,19 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     rate_hz: tuple[float, ...] = ()  # one for all, or one for each source and method; 0 is every frame
     priority: tuple[int, ...] = ()  # likewise; higher goes first
 
+    track: bool | None = None  # by default for recordings, videos and cameras
     base_frame: str = ""  # the robot's frame; there is no default, since a wrong one moves an arm
+    base_from_camera: Pose = ()  # of a fixed camera
+    trajectory: str = ""  # a TUM file of the camera's poses, or of the flange's
+    flange_from_camera: Pose = ()  # of a wrist camera
+
+    gripper_radius_mm: float = 0.0  # 0 gives no pick targets
+    workspace_m: tuple[float, ...] = ()  # in the robot's frame: the lowest x, y and z, then the highest
+    approach_mm: float = 150.0  # the straight way before a target that must be free
+    pick_diameter_mm: tuple[float, float] = (0.0, 1000.0)
 
     def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "classes", tuple(name.strip().lower() for name in self.classes))
         if not 0.01 <= self.min_score < 1:
             raise InputError(f"min_score must be at least 0.01 and below 1, not {self.min_score}")
         if not 1 <= self.threads <= MAX_THREADS:
@@ -49,6 +63,28 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
             raise InputError("exposure_ms and rate_hz must not be negative")
         if self.resolution and self.size is None:
             raise InputError(f"resolution must be like 1280x720, not {self.resolution!r}")
+        self._check_robot()
+
+    def _check_robot(self) -> None:
+        for name in ("base_from_camera", "flange_from_camera"):
+            if pose := getattr(self, name):
+                rigid(pose, name)
+        if self.base_from_camera and self.trajectory:
+            raise InputError("base_from_camera is for a fixed camera; beside a trajectory, set flange_from_camera")
+        if (self.base_from_camera or self.trajectory) and not self.base_frame:
+            raise InputError("name the robot's frame with --base-frame; there is no default, since robots differ")
+        if (
+            not (self.gripper_radius_mm == 0 or 2 <= self.gripper_radius_mm <= 300)
+            or not 10 <= self.approach_mm <= 1000
+        ):
+            raise InputError("gripper_radius_mm must be 2 to 300, and approach_mm 10 to 1000: both are millimetres")
+        box = self.workspace_m
+        if box and not (
+            len(box) == 6 and all(-50 < low < high < 50 for low, high in zip(box[:3], box[3:], strict=True))
+        ):
+            raise InputError("workspace_m must be six numbers in metres: the lowest x, y and z, then the highest")
+        if not 0 <= self.pick_diameter_mm[0] < self.pick_diameter_mm[1]:
+            raise InputError("pick_diameter_mm must be the smallest diameter, then the largest")
 
     @property
     def size(self) -> tuple[int, int] | None:
@@ -58,11 +94,14 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     @property
     def tf_frame(self) -> str:
         """The frame to look up in a source's tf, if any."""
-        return self.base_frame
+        return "" if self.base_from_camera or self.trajectory else self.base_frame
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Config":
         return read_document(Path(path), cls, "settings file", toml=True, max_bytes=1_000_000)
+
+    def to_toml(self) -> bytes:
+        return msgspec.toml.encode({k: v for k, v in msgspec.structs.asdict(self).items() if v is not None})
 
     def replace(self, **settings: object) -> "Config":
         """A copy with these settings changed. `None` leaves a setting as it is."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from fastfruit.arrays import Array
 from fastfruit.errors import InputError
@@ -25,6 +25,11 @@ class Header(NamedTuple):
     height: int
     deep: bool  # one channel of more than 8 bits
     radiometric: bool  # has FLIR's raw data
+    turned: bool  # its EXIF rotation exchanges width and height
+
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        return (self.height, self.width) if self.turned else (self.width, self.height)
 
 
 def read_color(path: Path, *, upright: bool = True) -> Array:
@@ -41,7 +46,9 @@ def read_color(path: Path, *, upright: bool = True) -> Array:
 def read_header(path: Path) -> Header:
     with _opened(path) as image:
         radiometric = any(data.startswith(b"FLIR\0") for _, data in getattr(image, "applist", []))
-        return Header(*image.size, image.mode in _DEEP_MODES, radiometric)
+        # A PNG would be decoded whole in search of EXIF data that follows its pixels.
+        turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return Header(*image.size, image.mode in _DEEP_MODES, radiometric, turned)
 
 
 def read_depth(path: Path) -> Array:

@@ -1,12 +1,21 @@
 """One frame in, fruit out."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
 from fastfruit.config import Config
+from fastfruit.detections import Detections
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.fruit import Result
 from fastfruit.geometry.sizing import measure
 from fastfruit.geometry.spheres import complete_hidden
 from fastfruit.methods import create_method
+from fastfruit.methods.fused import Fused
+from fastfruit.methods.given_boxes import GivenBoxes
 from fastfruit.trace import Trace
 
 
@@ -17,10 +26,13 @@ class Pipeline:
     """
 
     def __init__(self, config: Config | None = None, **settings: object) -> None:
-        self.config = (config or Config()).replace(**settings)
-        self.method = create_method(self.config)
-        if self.config.device not in ("auto", "cpu") and self.device == "cpu":
-            raise InputError(f"{self.config.method} has no network, and runs on the CPU; leave --device out")
+        self.config = config = (config or Config()).replace(**settings)
+        self.method = create_method(config)
+        if config.device not in ("auto", "cpu") and self.device == "cpu":
+            raise InputError(f"{config.method} has no network, and runs on the CPU; leave --device out")
+        if unknown := [name for name in config.classes if name not in self.method.classes]:
+            raise InputError(f"the model has no class {unknown[0]!r}; choose from: {', '.join(self.method.classes)}")
+        self._wanted = np.array([name in config.classes for name in self.method.classes])
 
     @property
     def device(self) -> str:
@@ -28,10 +40,34 @@ class Pipeline:
         return str(getattr(self.method, "device", "cpu"))
 
     def process(self, frame: Frame) -> Result:
+        trace = self._start(frame)
+        found = self.method.find(frame, trace)
+        return self._measured(
+            frame, found.select(self._wanted[found.class_ids]) if self.config.classes else found, trace
+        )
+
+    def measure(
+        self, frame: Frame, boxes: ArrayLike, scores: ArrayLike | None = None, labels: Sequence[str] | str = "fruit"
+    ) -> Result:
+        """Outlines, places and sizes another detector's boxes: N×4, as x0, y0, x1, y1 in the frame's pixels.
+
+        There is one fruit for each box, best score first; without scores, they keep their order.
+        """
+        trace = self._start(frame)
+        given = GivenBoxes.checked(boxes, scores, labels, (frame.color.shape[1], frame.color.shape[0]))
+        return self._measured(frame, self._outlining.outline(frame, given, trace), trace)
+
+    @cached_property
+    def _outlining(self) -> Fused:
+        return self.method if isinstance(self.method, Fused) else Fused(self.config.replace(model=""))
+
+    def _start(self, frame: Frame) -> Trace:
         if not isinstance(frame, Frame):
-            raise TypeError(f"process takes a Frame, not {type(frame).__name__}; wrap a BGR array as Frame(color)")
-        trace = Trace(pictures=self.config.stages)
-        detections = complete_hidden(frame, self.method.find(frame, trace))
+            raise TypeError(f"a pipeline takes a Frame, not {type(frame).__name__}; wrap a BGR array as Frame(color)")
+        return Trace(pictures=self.config.stages)
+
+    def _measured(self, frame: Frame, found: Detections, trace: Trace) -> Result:
+        detections = complete_hidden(frame, found)
         measurements = measure(frame, detections)
         trace.lap("measure")
         return Result(

@@ -6,11 +6,11 @@ import pytest
 import fastfruit
 from fastfruit import Config, Frame, Pipeline
 from fastfruit.evaluation.scorecard import evaluate
-from fastfruit.labels import LabelledSet
+from fastfruit.labels import load_labels
 
 
 def scores(data, name, method="fused"):
-    return evaluate(LabelledSet.load(data / "eval" / name), Config(method=method))
+    return evaluate(load_labels(data / "eval" / name), Config(method=method))
 
 
 def count(data, name, method):

@@ -16,6 +16,7 @@ from fastfruit.cli.doctor import doctor
 from fastfruit.cli.evaluate import evaluate
 from fastfruit.cli.record import record
 from fastfruit.cli.run import run
+from fastfruit.cli.survey import survey
 from fastfruit.cli.train import train
 from fastfruit.errors import InputError
 from fastfruit.outputs.terminal import printable
@@ -25,6 +26,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(demo)
 app.command()(run)
 app.command()(record)
+app.command()(survey)
 app.command("eval")(evaluate)
 app.command()(train)
 app.command()(bench)

@@ -29,7 +29,7 @@ def demo(
 ) -> None:
     """Render an orchard, then outline, place and size its apples."""
     from fastfruit.evaluation.rendered import compare_with_truth
-    from fastfruit.scenes import orchard
+    from fastfruit.scenes import greenhouse, orchard
     from fastfruit.scenes.heat import thermal_frame, thermal_views
 
     config = options.configure(context)
@@ -40,7 +40,7 @@ def demo(
         (view,) = thermal_views(range(seed, seed + 1))
         frame = replace(thermal_frame(view, "temperatures"), name="orchard")
     else:
-        view = orchard(seed).render(CAMERA)
+        view = (greenhouse(seed, distance_m=0.7) if config.method == "keypoints" else orchard(seed)).render(CAMERA)
         frame = view.frame(name="orchard")
     pipeline.process(frame)  # warms the networks up, as a running robot's are
     result = pipeline.process(frame)

@@ -28,9 +28,10 @@ _SIZE_COLUMNS = {
 
 def evaluate(
     context: typer.Context,
-    dataset: Annotated[Path, typer.Argument(help="A set with COCO labels in annotations.json.")],
+    dataset: Annotated[Path, typer.Argument(help="A set with COCO, YOLO or LabelMe labels.")],
     method: options.Method = None,
     model: options.Model = None,
+    classes: options.Classes = None,
     camera: options.Camera = None,
     min_score: options.MinScore = None,
     threads: options.Threads = None,
@@ -41,13 +42,13 @@ def evaluate(
 ) -> None:
     """Score detection, outlines and sizes against a set's labels."""
     from fastfruit.evaluation import scorecard
-    from fastfruit.labels import LabelledSet
+    from fastfruit.labels import load_labels
 
     config = options.configure(context)
-    labelled = LabelledSet.load(dataset)
+    labelled = load_labels(dataset)
     with progress_bar(plain_console(stderr=True)) as progress:
         task = progress.add_task("images", total=len(labelled.pictures))
-        scores = scorecard.evaluate(labelled, config, lambda: progress.advance(task))
+        scores = scorecard.evaluate(labelled, config, lambda *_: progress.advance(task))
     if json:
         typer.echo(msgspec.json.encode(scores))
     else:
@@ -81,6 +82,12 @@ def _print_scores(console: Console, scores: dict[str, Any]) -> None:
                 edge_jaccard="Jaccard",
             )
         )
+    if points := scores["keypoints"]:
+        console.print(
+            f"Keypoints of {points['labelled']} fruit: {points['found']} found, {points['swapped']} upside down"
+        )
+        console.print(line(points, right_class="class right", rim_points="rim points", all_four="all four"))
+        console.print(line(points["by_name"], **{name: name for name in points["by_name"]}))
     if sizes := scores["sizes"]:
         console.print(f"Diameters: {sizes['labelled']} labelled, {sizes['found']} found, {sizes['sized']} sized")
         table = new_table("", *(title for title, _ in _SIZE_COLUMNS.values()), left=("",))

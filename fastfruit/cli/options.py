@@ -10,10 +10,11 @@ from fastfruit.config import Config
 from fastfruit.methods import METHODS
 
 _DEFAULT = Config()
-_LISTS = ("rate_hz", "priority")
+_LISTS = ("rate_hz", "priority", "classes", "workspace_m", "pick_diameter_mm", "base_from_camera")
 
 Method = Annotated[str | None, typer.Option(help=f"One of: {', '.join(METHODS)}.", show_default=_DEFAULT.method)]
-Model = Annotated[str | None, typer.Option(help="A model folder.", metavar="PATH", show_default="shipped")]
+Model = Annotated[str | None, typer.Option(help="A model folder, or a YOLO export.", metavar="PATH")]
+Classes = Annotated[str | None, typer.Option(help="The classes to report.", metavar="NAME,...", show_default="all")]
 Camera = Annotated[Path | None, typer.Option(help="Calibration, instead of the source's own.", metavar="FILE")]
 MinScore = Annotated[float | None, typer.Option(help="Leave out weaker fruit.", show_default=str(_DEFAULT.min_score))]
 Threads = Annotated[int | None, typer.Option(help="Threads to use.", show_default=str(_DEFAULT.threads))]
@@ -38,6 +39,20 @@ Topics = Annotated[str | None, typer.Option(help="Which camera to read, in a bag
 Rates = Annotated[str | None, typer.Option("--rate", help="The most frames a second for each job.", metavar="HZ,...")]
 Priorities = Annotated[str | None, typer.Option(help="For each job; higher goes first.", metavar="N,...")]
 BaseFrame = Annotated[str | None, typer.Option(help="The robot's frame, to give positions in.", metavar="NAME")]
+Track = Annotated[
+    bool | None,
+    typer.Option(
+        "--track/--no-track", help="Follow fruit over the frames.", show_default="for recordings, videos and cameras"
+    ),
+]
+BaseFromCamera = Annotated[str | None, typer.Option(help="A fixed camera's pose.", metavar="X,Y,Z,QX,QY,QZ,QW")]
+TrajectoryFile = Annotated[Path | None, typer.Option(help="The camera's poses, in TUM's format.", metavar="FILE")]
+GripperRadius = Annotated[float | None, typer.Option(help="With --workspace-m, this turns pick targets on.")]
+Workspace = Annotated[str | None, typer.Option(help="A box in the robot's frame.", metavar="X0,Y0,Z0,X1,Y1,Z1")]
+PickDiameter = Annotated[str | None, typer.Option(help="The sizes to pick.", metavar="MIN,MAX")]
+Ros = Annotated[bool, typer.Option("--ros", help="Publish the results in ROS 2.")]
+View = Annotated[bool, typer.Option("--view", help="Serve a page with the newest frame.")]
+ViewAddress = Annotated[str, typer.Option(help="Where --view listens. It has no password.", metavar="HOST:PORT")]
 
 
 def configure(context: typer.Context) -> Config:

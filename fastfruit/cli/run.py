@@ -4,7 +4,7 @@ import itertools
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -19,8 +19,10 @@ from fastfruit.outputs import systemd
 from fastfruit.outputs.folder import ResultFolder
 from fastfruit.outputs.health import DepthAlarm
 from fastfruit.outputs.json_lines import JsonLines
+from fastfruit.outputs.ros import RosOutput
 from fastfruit.outputs.terminal import Summary
 from fastfruit.pipeline import Pipeline
+from fastfruit.robot import Picker, stages_for
 from fastfruit.runtime import Output, Runtime
 from fastfruit.sources import Source, names_camera, open_source
 
@@ -34,6 +36,7 @@ def run(
     ],
     method: options.Method = None,
     model: options.Model = None,
+    classes: options.Classes = None,
     camera: options.Camera = None,
     min_score: options.MinScore = None,
     threads: options.Threads = None,
@@ -50,11 +53,25 @@ def run(
     topics: options.Topics = None,
     rate_hz: options.Rates = None,
     priority: options.Priorities = None,
+    track: options.Track = None,
+    base_frame: options.BaseFrame = None,
+    base_from_camera: options.BaseFromCamera = None,
+    trajectory: options.TrajectoryFile = None,
+    gripper_radius_mm: options.GripperRadius = None,
+    workspace_m: options.Workspace = None,
+    pick_diameter_mm: options.PickDiameter = None,
+    ros: options.Ros = False,
+    view: options.View = False,
+    view_address: options.ViewAddress = "127.0.0.1:8470",
 ) -> None:
     """Outline, place and size the fruit in every frame. Several methods are named with commas."""
     config = options.configure(context)
     if config.stages and not out:
         raise InputError("--stages saves pictures; add --out DIR")
+    if len(names) > 1 and (config.base_from_camera or config.trajectory):
+        raise InputError("a pose belongs to one camera; run each camera by itself, or take the poses from tf")
+    if config.gripper_radius_mm and config.workspace_m and not config.base_frame:
+        raise InputError("pick targets are in the robot's frame; name it with --base-frame")
     pipelines = _pipelines(config, len(names))
     runtime = Runtime(config.threads)
     with ExitStack() as stack:
@@ -62,9 +79,14 @@ def run(
         jobs = list(itertools.product(sources, pipelines))
         rates_hz = _for_each(jobs, config.rate_hz or (0.0,), "--rate")
         priorities = _for_each(jobs, config.priority or (0,), "--priority")
+        pickers = {}
         for (source, pipeline), job_hz, rank in zip(jobs, rates_hz, priorities, strict=True):
-            runtime.add(source, pipeline, rate_hz=job_hz or None, priority=rank)
+            own = stages_for(config, sequence=source.sequence)
+            runtime.add(source, pipeline, *own, rate_hz=job_hz or None, priority=rank)
+            pickers[source.name, pipeline.config.method] = next((s for s in own if isinstance(s, Picker)), None)
         outputs = standard_outputs(config, sources, pipelines, out, json=json)
+        outputs += [stack.enter_context(closing(_live_view(view_address)))] if view else []
+        outputs += [RosOutput(pickers)] if ros else []
         with stopping_on_signals(runtime.stop, deadline_s=DEADLINE_S) as signals:
             try:
                 runtime.run(outputs, lambda: _announce(sources, pipelines))
@@ -92,6 +114,14 @@ def standard_outputs(
     outputs += [DepthAlarm(), *systemd.watchdog()] if live else []
     summary = None if json else Summary(total, _devices(pipelines), live=live, several=several)
     return [*outputs, summary or JsonLines(sys.stdout.buffer)]
+
+
+def _live_view(address: str) -> Output:
+    from fastfruit.outputs.view import LiveView  # aiohttp takes a while to load
+
+    view = LiveView(address)
+    warn(f"the view is at {view.url}")
+    return view
 
 
 def _pipelines(config: Config, source_count: int) -> list[Pipeline]:

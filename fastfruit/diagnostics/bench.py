@@ -21,7 +21,7 @@ from fastfruit.geometry.registration import Registration
 from fastfruit.methods import LEARNED_METHODS
 from fastfruit.pipeline import Pipeline
 from fastfruit.runtime import Runtime
-from fastfruit.scenes import orchard
+from fastfruit.scenes import greenhouse, orchard
 from fastfruit.scenes.heat import thermal_frame, thermal_views
 from fastfruit.sources.played import Played, Repeated
 
@@ -87,7 +87,7 @@ def _frames_for(method: str, camera: Camera) -> list[Frame]:
     """Empty for a method that takes the orchard."""
     if method == "thermal":
         return [thermal_frame(view, "temperatures") for view in thermal_views(SCENES)]
-    return []
+    return [greenhouse(seed, distance_m=0.8).render(camera).frame() for seed in SCENES if method == "keypoints"]
 
 
 def _time_method(pipeline: Pipeline, frames: list[Frame], seconds: float) -> MethodTimes:

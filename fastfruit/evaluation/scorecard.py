@@ -9,32 +9,36 @@ from fastfruit.boxes import box_ious
 from fastfruit.config import Config
 from fastfruit.errors import InputError
 from fastfruit.evaluation import average_precision
+from fastfruit.evaluation.keypoints import KeypointScores
 from fastfruit.evaluation.matching import MATCH_IOU, match
 from fastfruit.evaluation.outlines import OutlineScores, ratio
 from fastfruit.evaluation.sizes import SizeScores
 from fastfruit.frame import Frame
+from fastfruit.fruit import Fruit
 from fastfruit.geometry.camera_files import load_calibration
-from fastfruit.labels import LabelledSet, Picture
+from fastfruit.labels import Annotation, LabelledSet, Picture
 from fastfruit.pipeline import Pipeline
 
 SCORES_VERSION = 1
 
 
-def evaluate(labelled: LabelledSet, config: Config, on_picture: Callable[[], None] = lambda: None) -> dict[str, Any]:
+OnMistakes = Callable[[Picture, list[Annotation], list[Fruit]], None]  # a picture, its missed and its false fruit
+
+
+def evaluate(labelled: LabelledSet, config: Config, on_mistakes: OnMistakes = lambda *_: None) -> dict[str, Any]:
     """A picture that cannot be read is an error: scores without it would not be this set's."""
     camera = load_calibration(config.camera) if config.camera else None
-    scorecard = _Scorecard(labelled, config)
+    scorecard = _Scorecard(labelled, config, on_mistakes)
     for picture in labelled.pictures:
         scorecard.add(picture, labelled.read(picture, camera))
-        on_picture()
     return scorecard.scores()
 
 
 class _Scorecard:
-    def __init__(self, labelled: LabelledSet, config: Config) -> None:
-        self._set = labelled
+    def __init__(self, labelled: LabelledSet, config: Config, on_mistakes: OnMistakes) -> None:
+        self._set, self._on_mistakes = labelled, on_mistakes
         self._pipeline, self._eager = (Pipeline(config), Pipeline(config, min_score=average_precision.MIN_SCORE))
-        self._classes = self._pipeline.method.classes
+        self._classes = config.classes or self._pipeline.method.classes
         if not set(self._classes) & set(labelled.names.values()):
             raise InputError(
                 f"{labelled.folder}: the labels are of {', '.join(labelled.names.values())}, but the model finds "
@@ -42,6 +46,7 @@ class _Scorecard:
             )
         self._precision = average_precision.AveragePrecision(self._classes)
         self._outlines, self._sizes = OutlineScores(), SizeScores()
+        self._keypoints = KeypointScores()
         self._labelled = self._matched = self._unmatched = self._balls = self._balls_found = 0
 
     def add(self, picture: Picture, frame: Frame) -> None:
@@ -57,6 +62,10 @@ class _Scorecard:
         unmatched = [
             f for f, crowded in zip(fruits, in_crowd, strict=True) if f not in matches.values() and not crowded
         ]
+        for name, label in named:
+            self._keypoints.add(name, label, fruits)
+        missed = [label for row, (_, label) in enumerate(named) if row not in matches]
+        self._on_mistakes(picture, missed, [] if self._set.completeness == "partial" else unmatched)
         self._labelled += len(named)
         self._matched += len(matches)
         self._unmatched += len(unmatched)
@@ -92,5 +101,6 @@ class _Scorecard:
             "recall": ratio(self._matched, self._labelled),
             "precision": None if partial else ratio(self._matched, self._matched + self._unmatched),
             "outlines": self._outlines.scores(),
+            "keypoints": self._keypoints.scores(),
             "sizes": self._sizes.scores(),
         }

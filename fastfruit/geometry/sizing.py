@@ -7,6 +7,8 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.detections import Detections
 from fastfruit.frame import Frame
+from fastfruit.geometry.fit import Fit
+from fastfruit.geometry.shapes import fit_shapes, place_keypoints
 from fastfruit.geometry.spheres import fit_spheres
 
 # A doubtful fruit is reported, but gives an arm no target. Depth that is flat like a leaf calls for a higher score.
@@ -14,6 +16,7 @@ BULGES, MIN_SCORES = (0.2, 0.9), (0.72, 0.5)
 MIN_DIAMETER_PX = 10
 MIN_VISIBLE = 0.4
 MIN_PROBES = 10  # of the 96 that an unhidden fruit gets
+MIN_ROUGH_PROBES = 4
 MIN_VALID_SHARE = 0.12
 MIN_AGREEING_SHARE = 0.55
 MAX_DEPTH_LAG_NS = 40_000_000  # a little over one frame at 30 Hz
@@ -34,47 +37,64 @@ class Measurements:
     diameters_mm: Array
     diameter_sds_mm: Array
     unmeasured: list[str | None]
+    rough_centers_m: Array  # also of fruit that is not measured, where its depth says something; else NaN
+    center_sds_m: Array  # a rough figure, to weigh one frame against another
+    lengths_mm: Array  # NaN also for a sphere, and for a fruit seen end on
+    keypoints_m: Array | None = None  # N×K×3; NaN also where one is not seen
+
+    @classmethod
+    def none(cls, count: int, reason: str) -> "Measurements":
+        nothing, nowhere = np.full(count, np.nan), np.full((count, 3), np.nan)
+        return cls(nowhere, nothing, nothing, [reason] * count, nowhere, nothing, nothing)
 
 
 def measure(frame: Frame, detections: Detections) -> Measurements:
-    count = len(detections)
-    if frame.depth is None or frame.camera is None or not count:
-        nothing = np.full(count, np.nan)
-        return Measurements(np.full((count, 3), np.nan), nothing, nothing, ["the frame has no depth"] * count)
+    count, camera = len(detections), frame.camera
+    if frame.depth is None or camera is None or not count:
+        return Measurements.none(count, "the frame has no depth")
+    if abs(frame.depth_lag_ns) > MAX_DEPTH_LAG_NS:
+        return Measurements.none(count, "the depth is from another moment")
+    fit = fit_spheres(frame.depth, frame.depth_unit_m, camera, detections)
+    if detections.spines:
+        fit = fit_shapes(frame, camera, detections, detections.spines, fit)
 
-    cones, ranges = fit_spheres(frame.depth, frame.camera, detections)
-    axes, tan_half_angles = cones[:, :3], cones[:, 3]
-    distances, spreads, probes, valid, agreeing, bulges = ranges.T.astype(np.float64)
-
-    distances_m = distances * frame.depth_unit_m
-    diameters_mm = 2000 * distances_m * tan_half_angles / np.hypot(1, tan_half_angles)
-    diameters_px = 2 * tan_half_angles * frame.camera.fx
-    relative_sds = np.sqrt(
-        SHAPE_SD**2
-        + SCALE_SD**2
-        + detections.width_sd**2
-        + (OUTLINE_SD_PX / np.maximum(diameters_px, 1)) ** 2
-        + (HIDDEN_SD * (1 - detections.visible)) ** 2
-        + (spreads / np.maximum(distances, 1e-9)) ** 2
-    )
-
-    faults = {
-        "the depth is from another moment": np.full(count, abs(frame.depth_lag_ns) > MAX_DEPTH_LAG_NS),
-        "too small in the picture": diameters_px < MIN_DIAMETER_PX,
-        "mostly hidden": (detections.visible < MIN_VISIBLE) | (probes < MIN_PROBES),
-        "too little depth on the fruit": (valid < MIN_PROBES) | (valid < MIN_VALID_SHARE * probes),
-        "the depth on the fruit is not one surface": agreeing < MIN_AGREEING_SHARE * valid,
-        "implausible size: check the depth unit": ~(
-            (diameters_mm > PLAUSIBLE_MM[0]) & (diameters_mm < PLAUSIBLE_MM[1])
-        ),
-        "too doubtful to place": detections.scores < np.interp(bulges, BULGES, MIN_SCORES),
-    }
+    faults = _faults(fit, detections)
     first_fault = np.argmax([*faults.values(), np.ones(count, bool)], axis=0)
     reasons = [*faults, None]
     keep = np.where(first_fault == len(faults), 1, np.nan)
+    kept = fit._replace(centers_m=fit.centers_m * keep[:, None])
     return Measurements(
-        centers_m=axes * (distances_m * keep)[:, None],
-        diameters_mm=diameters_mm * keep,
-        diameter_sds_mm=diameters_mm * relative_sds * keep,
+        centers_m=kept.centers_m,
+        diameters_mm=fit.diameters_mm * keep,
+        diameter_sds_mm=fit.diameters_mm * _relative_sds(fit, detections) * keep,
         unmeasured=[reasons[fault] for fault in first_fault.tolist()],
+        rough_centers_m=np.where((fit.agreeing >= MIN_ROUGH_PROBES)[:, None], fit.centers_m, np.nan),
+        center_sds_m=_center_sds_m(fit, detections) * keep,
+        lengths_mm=fit.lengths_mm * keep,
+        keypoints_m=None if detections.keypoints is None else place_keypoints(camera, detections.keypoints, kept),
     )
+
+
+def _relative_sds(fit: Fit, detections: Detections) -> Array:
+    outline = detections.width_sd**2 + (OUTLINE_SD_PX / np.maximum(fit.diameters_px, 1)) ** 2
+    hidden = (HIDDEN_SD * (1 - detections.visible)) ** 2
+    return np.asarray(np.sqrt(SHAPE_SD**2 + SCALE_SD**2 + outline + hidden + fit.scatter**2))
+
+
+def _center_sds_m(fit: Fit, detections: Detections) -> Array:
+    """Depth noise grows with the range. What is hidden, or has no depth, leaves the centre to the shape's word."""
+    unknown = 2 - detections.visible - fit.valid / np.maximum(fit.probes, 1)
+    return np.asarray(0.002 + 0.003 * fit.centers_m[:, 2] ** 2 + 0.03 * unknown)
+
+
+def _faults(fit: Fit, detections: Detections) -> dict[str, Array]:
+    """In the order in which they are given as the reason."""
+    plausible = (fit.diameters_mm > PLAUSIBLE_MM[0]) & (fit.diameters_mm < PLAUSIBLE_MM[1])
+    return {
+        "too small in the picture": fit.diameters_px < MIN_DIAMETER_PX,
+        "mostly hidden": (detections.visible < MIN_VISIBLE) | (fit.probes < MIN_PROBES),
+        "too little depth on the fruit": (fit.valid < MIN_PROBES) | (fit.valid < MIN_VALID_SHARE * fit.probes),
+        "the depth on the fruit is not one surface": fit.agreeing < MIN_AGREEING_SHARE * fit.valid,
+        "implausible size: check the depth unit": ~plausible,
+        "too doubtful to place": detections.scores < np.interp(fit.bulges, BULGES, MIN_SCORES),
+    }

@@ -9,20 +9,31 @@ from fastfruit.arrays import Array
 from fastfruit.detections import Detections
 from fastfruit.frame import Frame
 from fastfruit.geometry.camera import Camera
+from fastfruit.geometry.fit import Fit
 
 
-def fit_spheres(depth: Array, camera: Camera, detections: Detections) -> tuple[Array, Array]:
+def fit_spheres(depth: Array, unit_m: float, camera: Camera, detections: Detections) -> Fit:
+    cones, ranges = _cones_and_ranges(depth, camera, detections)
+    sights, tan_half_angles = cones[:, :3], cones[:, 3]
+    distances, spreads, *counts = ranges.T.astype(np.float64)
+    diameters_mm = 2000 * unit_m * distances * tan_half_angles / np.hypot(1, tan_half_angles)
+    sizes = diameters_mm, 2 * tan_half_angles * camera.fx, spreads / np.maximum(distances, 1e-9)
+    no_axes = np.full(sights.shape, np.nan)
+    return Fit._make([sights * (unit_m * distances)[:, None], *sizes, *counts, no_axes[:, 0], no_axes])
+
+
+def _cones_and_ranges(depth: Array, camera: Camera, detections: Detections) -> tuple[Array, Array]:
     """Rows of the `Cone` and the `Range` that cpp/core/sphere.hpp describes."""
     masks, outlines = detections.masks, detections.outlines
-    return measure_spheres(_readable(depth), outlines, camera.rays(outlines), masks.boxes, masks.starts, masks.pixels)
+    return measure_spheres(readable(depth), outlines, camera.rays(outlines), masks.boxes, masks.starts, masks.pixels)
 
 
 def complete_hidden(frame: Frame, detections: Detections) -> Detections:
     """In colour, a green leaf's edge can pass for a fruit's. In depth it cannot."""
-    if frame.depth is None or frame.camera is None or not len(detections):
+    if frame.depth is None or frame.camera is None or not len(detections) or detections.spines:
         return detections
-    depth, camera, masks = _readable(frame.depth), frame.camera, detections.masks
-    cones, ranges = fit_spheres(depth, camera, detections)
+    depth, camera, masks = readable(frame.depth), frame.camera, detections.masks
+    cones, ranges = _cones_and_ranges(depth, camera, detections)
     lens = camera.fx, camera.cx, camera.cy
     outlines = complete_outlines(
         depth, lens, detections.outlines, cones, ranges, masks.boxes, masks.starts, masks.pixels
@@ -30,5 +41,6 @@ def complete_hidden(frame: Frame, detections: Detections) -> Detections:
     return replace(detections, outlines=outlines)
 
 
-def _readable(depth: Array) -> Array:
+def readable(depth: Array) -> Array:
+    """In one of the two types that the kernels take."""
     return depth if depth.dtype == np.uint16 else depth.astype(np.float32, copy=False)

@@ -39,10 +39,19 @@ def from_pose(position_m: ArrayLike, quaternion: ArrayLike) -> Array:
     return matrix
 
 
-def quaternion_of(rotation: Array) -> Array:
-    turn = cv2.Rodrigues(np.ascontiguousarray(rotation[:3, :3], np.float64))[0].ravel()
-    angle = np.linalg.norm(turn)
-    return np.append(turn * np.sinc(angle / (2 * np.pi)) / 2, np.cos(angle / 2))
+def quaternions_of(rotations: Array) -> Array:
+    """Of N×3×3 rotations. Each row of this table is the quaternion times one of its parts; the largest is exact."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotations.transpose(1, 2, 0)
+    table = np.array(
+        [
+            [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+            [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+            [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+            [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+        ]
+    )
+    rows = table[np.diagonal(table).argmax(axis=1), :, np.arange(len(rotations))]
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
 def inverted(matrix: Array) -> Array:

@@ -8,7 +8,7 @@ from fastfruit.detections import Detections
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.methods.depth_peaks import DepthPeaks
-from fastfruit.methods.fused import Fused
+from fastfruit.methods.fused import Fused, Keypoints
 from fastfruit.methods.gray_patch import GrayPatch
 from fastfruit.methods.rough_edge import RoughEdge
 from fastfruit.methods.thermal import Thermal
@@ -27,8 +27,9 @@ METHODS: dict[str, Callable[[Config], Method]] = {
     "depth-peaks": DepthPeaks,
     "gray-patch": GrayPatch,
     "thermal": Thermal,
+    "keypoints": Keypoints,
 }
-LEARNED_METHODS = ("fused", "rough-edge")  # those with networks
+LEARNED_METHODS = ("fused", "rough-edge", "keypoints")  # those with networks
 
 
 def create_method(config: Config) -> Method:

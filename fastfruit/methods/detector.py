@@ -12,66 +12,119 @@ from fastfruit.inference.model import Model
 from fastfruit.inference.providers import Shape
 from fastfruit.inference.pyramid import Pyramid
 
-# Width and height, of about equal cost. A fruit of 1/50 of the long side is 9 to 11 px in them.
-SHAPES = ((512, 384), (576, 320), (448, 448), (384, 512), (320, 576))
-OVERVIEW_SHAPE = (128, 128)  # for fruit too large for the main shapes
-OVERVIEW_FROM_PX = 0.7 * LARGEST_FRUIT_PX
+Size = tuple[int, int]
+# Levels from fine to coarse, each as widths and heights of about equal cost. A fruit that is too large for one level
+# is seen in the next. On the first, a fruit of 1/50 of the long side is 9 to 11 px.
+ROUND_LEVELS = (((512, 384), (576, 320), (448, 448), (384, 512), (320, 576)), ((128, 128),))
+# A long fruit outgrows a level while it is still thin, so it needs smaller steps. Vegetables are also larger.
+LONG_LEVELS = (
+    ((416, 320), (480, 288), (352, 352), (320, 416), (288, 480)),
+    ((224, 160), (192, 192), (160, 224)),
+    ((96, 96),),
+)
+HANDOVER = 0.7  # of the largest fruit: from here, the next level sees it too
 MAX_CANDIDATES = 500
 SAME_FRUIT_IOU = 0.45
+
+# The zoom: a mosaic of enlarged tiles, each around a small and doubtful candidate. Its size is the time budget.
+TILE_PX, TILE_COLUMNS, TILE_ROWS = 48, 4, 2
+ZOOM_BELOW_PX, ZOOMED_PX = 14, 22  # a candidate's size on the first level, and in its tile
+ZOOM_SCORES = (0.12, 0.5)
 
 
 class Candidates(NamedTuple):
     boxes: Array  # N×4 float32, in the picture's pixels
-    scores: Array
-    class_ids: Array
+    class_scores: Array  # N×classes
+
+    @property
+    def scores(self) -> Array:
+        return np.asarray(self.class_scores.max(axis=1))
+
+    @property
+    def longest_px(self) -> Array:
+        return np.asarray((self.boxes[:, 2:] - self.boxes[:, :2]).max(axis=1))
+
+    def select(self, rows: Array) -> "Candidates":
+        return Candidates(self.boxes[rows], self.class_scores[rows])
 
 
 class Detector:
     def __init__(self, model: Model, config: Config) -> None:
-        shapes: list[Shape] = [(1, height, width, 4) for width, height in (*SHAPES, OVERVIEW_SHAPE)]
+        self._levels = LONG_LEVELS if model.info.keypoints else ROUND_LEVELS
+        self._zooms = config.zoom
+        sizes = [*(size for level in self._levels for size in level), (TILE_COLUMNS * TILE_PX, TILE_ROWS * TILE_PX)]
+        shapes: list[Shape] = [(1, height, width, 4) for width, height in sizes]
         self._network = model.network("detector", shapes, config)
         self.device = self._network.device
 
     def __call__(self, picture: Pyramid, min_score: float) -> Candidates:
         """Best first."""
-        shape = max(SHAPES, key=lambda shape: _fit(picture, shape))
-        scale = _fit(picture, shape)
-        small = self._look(picture, shape, min_score, 0, LARGEST_FRUIT_PX / scale)
-        large = self._look(picture, OVERVIEW_SHAPE, min_score, OVERVIEW_FROM_PX / scale, np.inf)
-        boxes, scores, class_ids = (np.concatenate(pair) for pair in zip(small, large, strict=True))
-        rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], dtype=np.float64)
-        kept = np.array(cv2.dnn.NMSBoxes(rectangles.tolist(), scores.tolist(), 0, SAME_FRUIT_IOU), np.intp).ravel()[
-            :MAX_CANDIDATES
-        ]
-        return Candidates(boxes[kept], scores[kept], class_ids[kept])
+        floor = min(min_score, ZOOM_SCORES[0]) if self._zooms else min_score
+        sizes = [max(level, key=lambda size: _fit(picture, size)) for level in self._levels]
+        parts, least_px = [], 0.0
+        for size in sizes:
+            canvas, pixels_per_canvas = _letterbox(picture, size)
+            found = self._look(canvas, floor)
+            found = found._replace(boxes=found.boxes * np.tile(pixels_per_canvas, 2))
+            most_px = np.inf if size == sizes[-1] else LARGEST_FRUIT_PX / _fit(picture, size)
+            inside = (found.boxes[:, :2] + found.boxes[:, 2:] < (2 * picture.width, 2 * picture.height)).all(axis=1)
+            parts.append(found.select(inside & (found.longest_px >= least_px) & (found.longest_px <= most_px)))
+            least_px = HANDOVER * most_px
+        found = _distinct(Candidates(*map(np.concatenate, zip(*parts, strict=True))))
+        if self._zooms:
+            found = self._zoom(picture, found, ZOOM_BELOW_PX / _fit(picture, sizes[0]))
+        return found.select(found.scores > min_score)
 
-    def _look(
-        self, picture: Pyramid, shape: tuple[int, int], min_score: float, least_px: float, most_px: float
-    ) -> Candidates:
-        canvas, pixels_per_cell = _letterbox(picture, shape)
+    def _look(self, canvas: Array, min_score: float) -> Candidates:
+        """In the canvas's pixels."""
         (logits,), (raw_boxes,) = self._network(canvas[None])
-        best = logits.max(axis=0)
-        cells = np.flatnonzero(best > np.log(min_score / (1 - min_score)))
+        cells = np.flatnonzero(logits.max(axis=0) > np.log(min_score / (1 - min_score)))
         raw = raw_boxes.reshape(4, -1)[:, cells].T
-        rows, columns = np.divmod(cells, best.shape[1])
-        middles = (np.column_stack([columns, rows]) + 0.5 + raw[:, :2]) * pixels_per_cell
-        sides = np.exp(raw[:, 2:]) * pixels_per_cell
-        longest = sides.max(axis=1)
-        fits = (longest >= least_px) & (longest <= most_px) & (middles < (picture.width, picture.height)).all(axis=1)
-        boxes = np.hstack([middles - sides / 2, middles + sides / 2], dtype=np.float32)[fits]
-        kept = logits.reshape(len(logits), -1)[:, cells[fits]]
-        return Candidates(boxes, 1 / (1 + np.exp(-kept.max(axis=0))), kept.argmax(axis=0))
+        rows, columns = np.divmod(cells, logits.shape[2])
+        middles, sides = (np.column_stack([columns, rows]) + 0.5 + raw[:, :2]) * STRIDE, np.exp(raw[:, 2:]) * STRIDE
+        boxes = np.hstack([middles - sides / 2, middles + sides / 2], dtype=np.float32)
+        return Candidates(boxes, 1 / (1 + np.exp(-logits.reshape(len(logits), -1)[:, cells].T)))
+
+    def _zoom(self, picture: Pyramid, found: Candidates, below_px: float) -> Candidates:
+        """A candidate takes the box of its closer look, and the mean of both scores."""
+        doubtful = (found.scores > ZOOM_SCORES[0]) & (found.scores < ZOOM_SCORES[1])
+        rows = np.flatnonzero(doubtful & (found.longest_px < below_px))[: TILE_COLUMNS * TILE_ROWS]
+        if not len(rows):
+            return found
+        middles, steps = (found.boxes[rows, :2] + found.boxes[rows, 2:]) / 2, found.longest_px[rows, None] / ZOOMED_PX
+        tiles = np.zeros((TILE_ROWS * TILE_COLUMNS, TILE_PX, TILE_PX, 4), np.uint8)
+        windows = np.hstack([middles - 0.5 - steps * (TILE_PX - 1) / 2, steps], dtype=np.float32)
+        tiles[: len(rows)] = picture.crops(windows, TILE_PX)
+        mosaic = tiles.reshape(TILE_ROWS, TILE_COLUMNS, TILE_PX, TILE_PX, 4).swapaxes(1, 2)
+        closer = self._look(mosaic.reshape(TILE_ROWS * TILE_PX, -1, 4), 1e-3)
+
+        tile_middles = (np.column_stack(np.divmod(np.arange(len(rows)), TILE_COLUMNS)[::-1]) + 0.5) * TILE_PX
+        offsets = closer.boxes[None] - np.tile(tile_middles, 2)[:, None]
+        central = (np.abs(offsets[..., :2] + offsets[..., 2:]) < 0.7 * ZOOMED_PX).all(axis=2)
+        boxes, class_scores = found.boxes.copy(), found.class_scores.copy()
+        class_scores[rows] /= 2
+        for tile in np.flatnonzero(central.any(axis=1)):
+            best = (closer.scores * central[tile]).argmax()
+            boxes[rows[tile]] = np.tile(middles[tile], 2) + offsets[tile, best] * steps[tile]
+            class_scores[rows[tile]] += closer.class_scores[best] / 2
+        return _distinct(Candidates(boxes, class_scores))
 
 
-def _fit(picture: Pyramid, shape: tuple[int, int]) -> float:
-    return min(shape[0] / picture.width, shape[1] / picture.height)
+def _distinct(found: Candidates) -> Candidates:
+    rectangles = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]], dtype=np.float64)
+    kept = cv2.dnn.NMSBoxes(rectangles.tolist(), found.scores.tolist(), 0, SAME_FRUIT_IOU)
+    return found.select(np.array(kept, np.intp).ravel()[:MAX_CANDIDATES])
 
 
-def _letterbox(picture: Pyramid, shape: tuple[int, int]) -> tuple[Array, tuple[float, float]]:
+def _fit(picture: Pyramid, size: Size) -> float:
+    return min(size[0] / picture.width, size[1] / picture.height)
+
+
+def _letterbox(picture: Pyramid, size: Size) -> tuple[Array, Array]:
     """The picture in the top left corner, so that mapping back is one exact scale for each axis."""
-    scale = _fit(picture, shape)
+    scale = _fit(picture, size)
     width, height = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
     level, shrink = picture.level_for(1 / scale)
-    canvas = np.zeros((shape[1], shape[0], 4), np.uint8)
+    canvas = np.zeros((size[1], size[0], 4), np.uint8)
     canvas[:height, :width] = cv2.cvtColor(cv2.resize(level, (width, height)), cv2.COLOR_BGR2BGRA)
-    return canvas, (STRIDE * shrink * level.shape[1] / width, STRIDE * shrink * level.shape[0] / height)
+    return canvas, np.array([shrink * level.shape[1] / width, shrink * level.shape[0] / height], np.float32)

@@ -1,60 +1,117 @@
-"""The default method: detect, confirm, outline at full resolution, and complete the hidden part."""
+"""The learned methods: detect, confirm, outline at full resolution, and complete the hidden part."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.detections import Detections
+from fastfruit.errors import InputError
 from fastfruit.frame import Frame
+from fastfruit.inference.layout import LEARNED_KEYPOINTS
 from fastfruit.inference.model import Model
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods import outliner, stages
 from fastfruit.methods.detector import Detector
+from fastfruit.methods.given_boxes import GivenBoxes, fit_to_boxes
+from fastfruit.methods.keypoints import add_keypoints
+from fastfruit.methods.long_fruit import look_closer
+from fastfruit.methods.yolo import Yolo
 from fastfruit.trace import Trace
 
 # A score is the product of the two networks' scores, each to a power. The detector sees more of the surroundings,
 # and leads; but it takes white balls for pale fruit, so a colourless candidate needs the outliner's word too.
 DETECTOR_POWER = 0.63
-OUTLINER_POWERS = (0.7, 0.11)
 CHROMA_LEVELS = (8, 20)  # from colourless to coloured
 # A few red pixels between leaves are as likely marker tape. The doubt fades as more, or more of a fruit, is seen.
 GLIMPSE = (0.017, 0.026)  # the visible part's width over the picture's long side, times (0.5 + visible)
-GLIMPSE_FACTORS = (0.55, 1)
+SIZE_POWER = 0.3  # half of a cucumber looks like a short one
 
 
 class Fused:
+    SHIPPED_MODEL = "apple"
+    OUTLINER_POWERS = (0.7, 0.11)
+    GLIMPSE_FACTORS = (0.55, 1.0)
+
     def __init__(self, config: Config) -> None:
-        model = Model.load(config.model or "apple")
-        self.classes = model.info.classes
-        self._min_score = config.min_score
-        self._detector, self._outliner = Detector(model, config), outliner.Outliner(model, config)
+        is_export = config.model.lower().endswith(".onnx")
+        self._model = model = Model.load(self.SHIPPED_MODEL if is_export or not config.model else config.model)
+        self._detector = Yolo(Path(config.model), config) if is_export else Detector(model, config)
+        self._outliner, self._min_score = outliner.Outliner(model, config), config.min_score
+        self.classes = self._detector.classes if isinstance(self._detector, Yolo) else model.info.classes
+        self._zooms = config.zoom
         self.device = self._detector.device
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace = trace or Trace()
+        if isinstance(self._detector, Yolo):
+            given = self._detector(frame.color)
+            trace.lap("detect")
+            return self.outline(frame, given, trace)
         picture = Pyramid(frame.color)
         # A weaker candidate could not pass even with the outliner's full marks.
-        boxes, proposed, class_ids = self._detector(picture, self._min_score ** (1 / DETECTOR_POWER))
-        widths_px = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
-        hopeful = proposed**DETECTOR_POWER * _assurance(frame, widths_px, 1) >= self._min_score
-        boxes, proposed, class_ids = boxes[hopeful], proposed[hopeful], class_ids[hopeful]
+        proposed = self._detector(picture, self._min_score ** (1 / DETECTOR_POWER))
+        widths_px = np.sqrt((proposed.boxes[:, 2:] - proposed.boxes[:, :2]).prod(axis=1))
+        proposed = proposed.select(
+            proposed.scores**DETECTOR_POWER * self._assurance(frame, widths_px, 1) >= self._min_score
+        )
         trace.lap("detect")
 
-        crops = self._outliner(picture, boxes)
-        scores = proposed**DETECTOR_POWER * crops.scores ** np.interp(crops.chroma, CHROMA_LEVELS, OUTLINER_POWERS)
+        crops = self._outliner(picture, proposed.boxes)
+        verdicts = crops.class_scores.sum(axis=1).clip(max=1)
+        scores = proposed.scores**DETECTOR_POWER * verdicts ** np.interp(
+            crops.chroma, CHROMA_LEVELS, self.OUTLINER_POWERS
+        )
+        class_ids = (proposed.class_scores * np.sqrt(crops.class_scores)).argmax(axis=1)
         kept = np.flatnonzero(scores >= self._min_score)
-        trace.show("candidates", lambda: stages.candidates(frame.color, boxes, scores, kept))
+        trace.show("candidates", lambda: stages.candidates(frame.color, proposed.boxes, scores, kept))
         trace.lap("confirm")
 
-        masks, outlines = outliner.decode(frame.color, outliner.Crops(*(part[kept] for part in crops)))
-        found = Detections(self.classes, class_ids[kept], scores[kept], masks, outlines)
-        found = replace(found, scores=found.scores * _assurance(frame, np.sqrt(masks.areas), found.visible))
-        found = found.select(found.scores >= self._min_score).distinct()
+        crops = crops.select(kept)
+        found = Detections(self.classes, class_ids[kept], scores[kept], *outliner.decode(frame.color, crops))
+        if crops.heat is None:
+            assurance = self._assurance(frame, np.sqrt(found.masks.areas), found.visible)
+            found = replace(found, scores=found.scores * assurance)
+            found = found.select(found.scores >= self._min_score).distinct()
+        else:
+            rows = found.distinct_rows(SIZE_POWER)
+            found, crops = found.select(rows), crops.select(rows)
+            found = add_keypoints(found, crops)
+            if self._zooms and (closer := look_closer(picture, self._outliner, found)) is not found:
+                found = add_keypoints(closer, crops)
+                found = found.select(found.distinct_rows(SIZE_POWER))
         trace.lap("outline")
         return found
 
+    def outline(self, frame: Frame, given: GivenBoxes, trace: Trace) -> Detections:
+        """One fruit for each box."""
+        crops = self._outliner(Pyramid(frame.color), given.boxes)
+        found = fit_to_boxes(given, *outliner.decode(frame.color, crops))
+        if crops.heat is not None and given.keypoints is None:
+            found = add_keypoints(found, crops)
+        elif crops.heat is not None and given.keypoints is not None and {*LEARNED_KEYPOINTS} <= {*given.keypoint_names}:
+            found = add_keypoints(
+                found, crops, given.keypoints[:, [*map(given.keypoint_names.index, LEARNED_KEYPOINTS)]]
+            )
+        trace.lap("outline")
+        return found
 
-def _assurance(frame: Frame, widths_px: Array, visible: Array | float) -> Array:
-    return np.asarray(np.interp(widths_px / max(frame.color.shape) * (0.5 + visible), GLIMPSE, GLIMPSE_FACTORS))
+    def _assurance(self, frame: Frame, widths_px: Array, visible: Array | float) -> Array:
+        return np.asarray(
+            np.interp(widths_px / max(frame.color.shape) * (0.5 + visible), GLIMPSE, self.GLIMPSE_FACTORS)
+        )
+
+
+class Keypoints(Fused):
+    """The same steps, with a model that also gives each fruit's ends."""
+
+    SHIPPED_MODEL = "vegetables"
+    OUTLINER_POWERS = (0.2, 0.2)  # an eggplant is nearly black
+    GLIMPSE_FACTORS = (1.0, 1.0)
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        if not self._model.info.keypoints:
+            raise InputError(f"{config.model} has no keypoints; use --method fused, or train with --method keypoints")

@@ -13,40 +13,48 @@ from fastfruit.inference.model import Model
 from fastfruit.inference.providers import Shape
 from fastfruit.inference.pyramid import Pyramid
 
-BATCH = 16  # its activations stay in the cache
-BATCH_STEP = 4  # the last batch is padded to a multiple of this
-CROP_SIZE = 40
-_MIDDLE = slice(CROP_SIZE // 2 - 5, CROP_SIZE // 2 + 6, 5)
+BATCH_PIXELS = 16 * 40 * 40  # a batch's activations stay in the cache
+BATCH_SIZES = 4  # the last batch is padded to one of this many sizes
 
 
 class Crops(NamedTuple):
     windows: Array  # N×3 float32: the first cell's x and y in the picture, and the pixels in a cell
-    scores: Array  # N: the probability of a fruit
     chroma: Array  # N: grey levels of red, yellow or green in the crop's middle
-    logits: Array  # N×2×CROP_SIZE²: the visible part, and the whole fruit
+    class_scores: Array  # N×classes: the probability of each
+    logits: Array  # N×2×size²: the visible part, and the whole fruit
+    heat: Array | None = None  # N×3 maps, for a model with keypoints
+    pose: Array | None = None  # N×4: the logit that each is seen, and the fruit's tilt
+
+    def select(self, rows: Array) -> "Crops":
+        heat, pose = (None if part is None else part[rows] for part in (self.heat, self.pose))
+        return Crops(self.windows[rows], self.chroma[rows], self.class_scores[rows], self.logits[rows], heat, pose)
 
 
 class Outliner:
     def __init__(self, model: Model, config: Config) -> None:
-        shapes: list[Shape] = [(count, CROP_SIZE, CROP_SIZE, 4) for count in range(BATCH, 0, -BATCH_STEP)]
+        self._size = size = model.info.crop_size
+        self._step = BATCH_PIXELS // size**2 // BATCH_SIZES
+        shapes: list[Shape] = [(count * self._step, size, size, 4) for count in range(BATCH_SIZES, 0, -1)]
         self._network = model.network("outliner", shapes, config)
+        self._no_outputs = [output[:0] for output in self._network(np.zeros(shapes[-1], np.uint8))]
 
     def __call__(self, picture: Pyramid, boxes: Array) -> Crops:
-        count = len(boxes)
-        steps = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True) * (CROP_MARGIN / CROP_SIZE)
-        origins = (boxes[:, :2] + boxes[:, 2:] - 1 - steps * (CROP_SIZE - 1)) / 2
+        count, size, batch = len(boxes), self._size, BATCH_SIZES * self._step
+        steps = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True) * (CROP_MARGIN / size)
+        origins = (boxes[:, :2] + boxes[:, 2:] - 1 - steps * (size - 1)) / 2
         windows = np.hstack([origins, steps], dtype=np.float32)
         if not count:
-            return Crops(windows, np.zeros(0), np.zeros(0), np.zeros((0, 2, CROP_SIZE, CROP_SIZE), np.float32))
-        bgra = picture.crops(windows[np.arange(count + -count % BATCH_STEP).clip(max=count - 1)], CROP_SIZE)
-        batches = [self._network(bgra[start : start + BATCH]) for start in range(0, count, BATCH)]
-        verdicts, logits = (np.concatenate(parts)[:count] for parts in zip(*batches, strict=True))
-        blue, green, red = bgra[:count, _MIDDLE, _MIDDLE, :3].reshape(count, -1, 3).T.astype(np.int16)
+            return Crops(windows, np.zeros(0), *self._no_outputs)
+        bgra = picture.crops(windows[np.arange(count + -count % self._step).clip(max=count - 1)], size)
+        batches = [self._network(bgra[start : start + batch]) for start in range(0, count, batch)]
+        verdicts, *maps = (np.concatenate(parts)[:count] for parts in zip(*batches, strict=True))
+        middle = slice(3 * size // 8, 5 * size // 8 + 1, size // 8)
+        blue, green, red = bgra[:count, middle, middle, :3].reshape(count, -1, 3).T.astype(np.int16)
         chroma = np.maximum(np.abs(red - green), np.maximum(red, green) - blue).max(axis=0)
-        return Crops(windows, 1 / (1 + np.exp(-verdicts[:, 0])), chroma, logits)
+        return Crops(windows, chroma, 1 / (1 + np.exp(-verdicts)), *maps)
 
 
 def decode(color: Array, crops: Crops) -> tuple[Masks, Array]:
     """Full-resolution visible masks, and whole outlines that follow the picture's edges."""
-    outlines, boxes, pixels = decode_outlines(color, crops.logits, crops.windows, True)
+    outlines, boxes, pixels = decode_outlines(color, crops.logits, crops.windows, crops.heat is None)
     return Masks.packed(boxes, pixels), outlines

@@ -8,6 +8,9 @@ from fastfruit.fruit import Fruit, Result
 
 MEASURED_BGR = (255, 255, 60)
 UNMEASURED_BGR = (0, 200, 255)
+TARGET_BGR = (80, 255, 80)
+HELD_BGR = (170, 170, 170)
+_KEYPOINT_BGR = {"peduncle": (255, 0, 255), "top": (255, 160, 0), "bottom": (0, 255, 255)}
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SUBPIXEL_BITS = 4
 
@@ -22,20 +25,41 @@ def annotate(color: Array, result: Result) -> Array:
         )
         cv2.polylines(picture, contours, True, (255, 255, 255), round(zoom))
         outline = np.rint(fruit.outline * (1 << _SUBPIXEL_BITS)).astype(np.int32)
-        ink = UNMEASURED_BGR if fruit.unmeasured else MEASURED_BGR
+        ink = (
+            HELD_BGR
+            if fruit.held
+            else UNMEASURED_BGR
+            if fruit.unmeasured
+            else TARGET_BGR
+            if fruit.pick
+            else MEASURED_BGR
+        )
         thickness = round(zoom * (2 if np.ptp(fruit.outline[:, 0]) > 45 * zoom else 1))
         cv2.polylines(picture, [outline], True, ink, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+        _keypoints(picture, fruit, zoom)
     taken: list[tuple[int, int, int, int]] = []
     for fruit in result.fruits:
         _caption(picture, fruit, zoom, taken)
     return picture
 
 
+def _keypoints(picture: Array, fruit: Fruit, zoom: float) -> None:
+    for name, point in (fruit.keypoints or {}).items():
+        if point is not None:
+            place = round(point.pixel[0]), round(point.pixel[1])
+            cv2.circle(picture, place, round(4 * zoom), (0, 0, 0), -1, cv2.LINE_AA)
+            cv2.circle(picture, place, round(3 * zoom), _KEYPOINT_BGR.get(name, (255, 255, 255)), -1, cv2.LINE_AA)
+
+
 def _caption(picture: Array, fruit: Fruit, zoom: float, taken: list[tuple[int, int, int, int]]) -> None:
     """Above the fruit or below it; left out where both places hold a better fruit's caption."""
-    if fruit.center_m is None:
+    words = [f"#{fruit.track_id}"] * bool(fruit.track_id) + [fruit.label] * bool(fruit.keypoints)
+    if fruit.center_m is not None:
+        length = f" x {fruit.length_mm:.0f}" if fruit.length_mm else ""
+        words += [f"{fruit.diameter_mm:.0f}{length} mm", f"{fruit.center_m[2]:.2f} m"]
+    if not words:
         return
-    text, scale, pad = f"{fruit.diameter_mm:.0f} mm  {fruit.center_m[2]:.2f} m", 0.42 * zoom, round(3 * zoom)
+    text, scale, pad = "  ".join(words), 0.42 * zoom, round(3 * zoom)
     (text_width, text_height), _ = cv2.getTextSize(text, _FONT, scale, round(zoom))
     width, height = text_width + 2 * pad, text_height + 2 * pad
     (left, top), (right, bottom) = fruit.outline.min(axis=0), fruit.outline.max(axis=0)

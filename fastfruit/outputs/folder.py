@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import cv2
-import msgspec
 
 from fastfruit.arrays import Array
 from fastfruit.config import Config
@@ -30,7 +29,7 @@ class ResultFolder:
     def write(self, frame: Frame, result: Result) -> None:
         if self._results is None:
             (self._folder / "pictures").mkdir(parents=True)
-            (self._folder / "settings.toml").write_bytes(msgspec.toml.encode(self._config))
+            (self._folder / "settings.toml").write_bytes(self._config.to_toml())
             self._results = (self._folder / "results.jsonl").open("xb")
         JsonLines(self._results).write(frame, result)
         suffix = ".jpg" if max(frame.color.shape) <= JPEG_LIMIT_PX else ".png"

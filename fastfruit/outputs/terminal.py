@@ -77,7 +77,7 @@ class Summary:
             self._next_lines[job] = time.monotonic() + 1
             depth = "no depth" if result.depth_valid is None else f"{result.depth_valid:.0%} depth"
             line += f"; {depth}, age {result.age_ms:.0f} ms, {result.dropped} dropped"
-        self._console.print(line)
+        self._console.print(line + (f"; {len(result.targets)} targets" if result.picks is not None else ""))
         if self._tables and result.fruits:
             self._console.print(_fruit_table(result))
             hidden_rows = len(result.fruits) - TABLE_ROWS
@@ -104,14 +104,19 @@ class Summary:
 
 def _fruit_table(result: Result) -> Table:
     table = new_table("fruit", "score", "visible", "pixel", "x, y, z (m)", "diameter (mm)", left=("fruit",))
+    if has_lengths := any(fruit.length_mm for fruit in result.fruits):
+        table.add_column("length", justify="right")
     has_heat = result.detections.temperatures_c is not None
     if has_heat:
         table.add_column("°C", justify="right")
     for fruit in result.fruits[:TABLE_ROWS]:
         x0, y0, x1, y1 = fruit.box
         place = " ".join(f"{value:6.3f}" for value in fruit.center_m) if fruit.center_m else "–"
-        size = "–" if fruit.unmeasured else f"{fruit.diameter_mm:.1f} ± {fruit.diameter_sd_mm:.1f}"
-        heat = [f"{fruit.temperature_c:.1f}"] if has_heat else []
+        size = "–" if fruit.diameter_mm is None else f"{fruit.diameter_mm:.1f} ± {fruit.diameter_sd_mm:.1f}"
+        length = [f"{fruit.length_mm:.0f}" if fruit.length_mm else "–"] * has_lengths
+        heat = ["–" if fruit.temperature_c is None else f"{fruit.temperature_c:.1f}"] * has_heat
         pixel = f"{(x0 + x1) // 2}, {(y0 + y1) // 2:3d}"
-        table.add_row(printable(fruit.label), f"{fruit.score:.2f}", f"{fruit.visible:.0%}", pixel, place, size, *heat)
+        table.add_row(
+            printable(fruit.label), f"{fruit.score:.2f}", f"{fruit.visible:.0%}", pixel, place, size, *length, *heat
+        )
     return table

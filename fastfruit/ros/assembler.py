@@ -83,6 +83,7 @@ class Assembler:
         self._tree = TransformTree()
         self._calibration: Calibration | None = None
         self._count = 0
+        self.needs_poses = bool(base_frame)
 
     def add(self, topic: str, message: Any) -> None:
         if topic == self.topics.color:

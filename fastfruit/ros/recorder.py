@@ -15,7 +15,7 @@ from fastfruit.arrays import Array
 from fastfruit.errors import InputError, import_extra
 from fastfruit.frame import Frame, time_ns
 from fastfruit.geometry.camera import Camera
-from fastfruit.geometry.transforms import quaternion_of
+from fastfruit.geometry.transforms import quaternions_of
 from fastfruit.ros.bag_files import typestore
 
 RECORDING_VERSION = "1"
@@ -154,7 +154,7 @@ class Recorder:
 
     def _transform(self, stamp_ns: int, child: str, pose: Array) -> Any:
         place = self._new("geometry_msgs/Vector3", *pose[:3, 3].tolist())
-        turn = self._new("geometry_msgs/Quaternion", *quaternion_of(pose).tolist())
+        turn = self._new("geometry_msgs/Quaternion", *quaternions_of(pose[None, :3, :3])[0].tolist())
         transform = self._new("geometry_msgs/Transform", place, turn)
         link = self._new("geometry_msgs/TransformStamped", self._header(stamp_ns, self._base_frame), child, transform)
         return self._new("tf2_msgs/TFMessage", [link])

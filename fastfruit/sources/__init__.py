@@ -1,5 +1,6 @@
 """Where frames come from."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from fastfruit.sources.kinect2 import Kinect2
 from fastfruit.sources.live import Device, LiveSource
 from fastfruit.sources.pictures import PictureSource
 from fastfruit.sources.played import Played
+from fastfruit.sources.ros import RosCamera
 from fastfruit.sources.source import Source
 from fastfruit.sources.v4l2 import V4l2
 from fastfruit.sources.video import VIDEO_SUFFIXES, VideoSource
@@ -47,13 +49,16 @@ def open_source(
 
 def names_camera(name: str) -> bool:
     """A file of such a name is reached as ./realsense."""
-    return name.partition(":")[0] in _CAMERAS or name.startswith(("/dev/video", "/dev/v4l/"))
+    return name.partition(":")[0] in _CAMERAS or name.startswith(("/dev/video", "/dev/v4l/", "ros:"))
 
 
 def _open_camera(name: str, config: Config, calibration: Calibration | None) -> Source:
     if name.startswith("/dev/"):
         return LiveSource(name, lambda: V4l2(name, config, calibration))
     brand, _, serial = name.partition(":")
+    if brand == "ros":
+        openings = itertools.count()
+        return LiveSource(name, lambda: RosCamera(serial, config, calibration, first=next(openings) == 0))
 
     def open_device() -> Device:
         nonlocal serial

@@ -31,7 +31,7 @@ class _Mix(NamedTuple):
 
 
 _ORCHARD_MIX = _Mix((0.32, 0.27, 0.22, 0.08, 0.11), 0.45, 0.12, 0.6)
-_KEYPOINTS_MIX = _Mix((0.3, 0.17, 0.27, 0.22, 0.04), 0.22, 0.12, 0.93)
+_KEYPOINTS_MIX = _Mix((0.29, 0.2, 0.24, 0.2, 0.07), 0.27, 0.12, 0.93)
 _PHOTOS_MIX = _Mix((0.75, 0.15, 0.03, 0.03, 0.04), 0.45, 0.12, 0.4)  # for a crop that cannot be rendered
 
 
@@ -119,7 +119,7 @@ class Composer:
         if self._chance(0.8):
             self._table(canvas, fruit_px)
         if self._chance(0.8):
-            self._cover(canvas, self._photos.without_fruit, log_uniform(self._rng, 15, 70))
+            self._cover(canvas, self._photos.without_fruit, log_uniform(self._rng, 15, 70) * self._closeness())
 
     def _cutouts(self, canvas: Canvas, fruit_px: float, count: int) -> None:
         rng = self._rng
@@ -159,7 +159,7 @@ class Composer:
 
     def _backdrop(self, canvas: Canvas, fruit_px: float) -> None:
         if self._photos.without_fruit and self._chance(self._mix.bare):
-            self._cover(canvas, self._photos.without_fruit, float(np.clip(fruit_px, 22, 70)))
+            self._cover(canvas, self._photos.without_fruit, float(np.clip(fruit_px, 22, 70)) * self._closeness())
         else:
             self._cover(canvas, self._photos.with_fruit, min(fruit_px, 100))
 
@@ -205,6 +205,10 @@ class Composer:
         # Shade is lit by the blue sky, or by green leaves.
         cast = 1 + max(1 - gain, 0) * self._rng.uniform([-0.15, 0, -0.15], [0.45, 0.15, 0.05])
         return np.asarray(gain * cast[:, None] * turned)
+
+    def _closeness(self) -> float:
+        """A greenhouse's leaves are as large as its fruit, and a long one looks like a cucumber."""
+        return log_uniform(self._rng, 1, 2.6) if self._info.keypoints else 1.0
 
     def _fruit_px(self) -> float:
         return log_uniform(self._rng, 11, 45) if self._chance(self._mix.small) else log_uniform(self._rng, 25, 120)

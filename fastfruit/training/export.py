@@ -85,6 +85,18 @@ def _settle(networks: Networks, composer: Composer) -> tuple[list[Array], list[A
     return pictures, crops
 
 
+def _last_steps(graph: onnx.ModelProto) -> list[str]:
+    """Each output's last convolution and what follows it. In 8 bits they would clip scores and make outlines jitter."""
+    makers, names = {output: node for node in graph.graph.node for output in node.output}, []
+    for output in graph.graph.output:
+        node = makers[output.name]
+        names.append(node.name)
+        while node.op_type != "Conv":
+            node = makers[node.input[0]]
+            names.append(node.name)
+    return names
+
+
 def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Path, name: str, info: ModelInfo) -> None:
     reference = folder / graph_file(name, int8=False)
     free_axes = {0: "batch", 1: "height", 2: "width"} if isinstance(network, Detector) else {0: "batch"}
@@ -103,10 +115,12 @@ def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Pat
         )
         prepared = Path(scratch) / "prepared.onnx"
         quantization.quant_pre_process(reference, prepared, skip_symbolic_shape=True)
+        graph = onnx.load(prepared)
         quantization.quantize_static(
-            onnx.load(prepared),
+            graph,
             folder / graph_file(name, int8=True),
             _Calibration(inputs),
+            nodes_to_exclude=_last_steps(graph),
             per_channel=True,
             reduce_range=True,  # 7-bit weights: AVX2 without VNNI saturates on 8
             activation_type=quantization.QuantType.QUInt8,

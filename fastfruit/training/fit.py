@@ -79,8 +79,8 @@ def fit(
         progress = done + (now - start) / (60 * schedule.minutes)
         if now - saved > CHECKPOINT_SECONDS or progress >= 1:
             _save(networks, checkpoint, progress)
-            figures = "  ".join(f"{name} {value.item():.3f}" for name, value in parts.items())
-            report(f"{min(progress, 1):4.0%}  {seen} pictures  {figures}")
+            left_min, loss = max(1 - progress, 0) * schedule.minutes, sum(value.item() for value in parts.values())
+            report(f"{min(progress, 1):4.0%}  {left_min:.1f} minutes left  {seen} pictures  loss {loss:.2f}")
             saved = now
     lay_out(networks, "cpu", torch.contiguous_format)
 
@@ -94,8 +94,9 @@ def _save(networks: Networks, path: Path, progress: float) -> None:
 
 def _restore(networks: Networks, path: Path) -> float:
     with safe_open(path, "pt") as file:
-        notes = file.metadata()
-    if notes["classes"] != ", ".join(networks.info.classes):
-        raise InputError(f"{path.parent} holds an unfinished model of {notes['classes']}; choose another --out")
-    networks.load_state_dict(load_file(path))
+        notes = file.metadata() or {}
+    weights = load_file(path)
+    if notes.get("classes") != ", ".join(networks.info.classes) or weights.keys() != networks.state_dict().keys():
+        raise InputError(f"{path.parent} holds an unfinished model of other classes or keypoints; choose another --out")
+    networks.load_state_dict(weights)
     return float(notes["progress"])

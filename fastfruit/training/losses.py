@@ -62,7 +62,11 @@ def detector_losses(cells: Cells, batch: Batch) -> Batch:
     classes = torch.arange(cells.logits.shape[-1], device=labels.device)
     target = (labels.gather(1, owner)[..., None] == classes) * (positive * (0.3 + 0.7 * iou.detach()))[..., None]
     focal = _cross_entropy(cells.logits, target) * (cells.logits.sigmoid() - target).square()
-    weight = torch.where(positive, positive_weight, cells.background_weight * ~ignored)
+    # Part of a fruit that is too large for the detector is no fruit, also where other fruit may be unlabelled.
+    on_giant = (
+        ((offsets / sides[:, None].clamp(min=1)).square().sum(-1) < 0.1) & (longest >= TOO_LARGE_PX)[:, None]
+    ).any(-1)
+    weight = torch.where(positive, positive_weight, torch.maximum(cells.background_weight, 0.5 * on_giant) * ~ignored)
     return {
         "score": 2 * (focal.sum(-1) * weight).sum() / total,
         "box": 1.5 * ((1 - hull_iou) * positive_weight).sum() / total,

@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from fastfruit.arrays import Array
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
-from fastfruit.labels import LabelledSet
+from fastfruit.labels import LabelledSet, load_labels
 from fastfruit.methods.thermal import SVM_FILE, Svm
 from fastfruit.methods.warm_regions import find_warm_regions
 from fastfruit.scenes.heat import STYLES, thermal_frame, thermal_views
@@ -25,7 +25,7 @@ def train_thermal(datasets: list[Path], out: Path, report: Callable[[str], None]
     """Without datasets, it learns from rendered scenes."""
     if (out / SVM_FILE).exists():
         raise InputError(f"{out} already holds a model; choose another --out")
-    sets = [LabelledSet.load(path) for path in datasets]
+    sets = [load_labels(path) for path in datasets]
     label = sets[0].classes()[0] if sets else "apple"
     features, is_fruit, areas = _examples(_labelled(sets, label) if sets else _rendered())
     if min(is_fruit.sum(), (~is_fruit).sum()) < MIN_EXAMPLES:

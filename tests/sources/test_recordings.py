@@ -31,12 +31,9 @@ def test_a_lossless_replay_is_identical_and_nothing_is_overwritten(cli, tmp_path
     row = write_set(tmp_path / "row", view, "ab")
     assert cli("record", row, "--out", "row.mcap", "--lossless")[0] == 0
     recorded = (tmp_path / "row.mcap").read_bytes()
-    assert fruits(cli("run", "row.mcap", "--json"))[0] == fruits(cli("run", row, "--json", *TRACKED))[0]
+    assert fruits(cli("run", "row.mcap", "--json")) == fruits(cli("run", row, "--json", "--track"))
     status, _, errors = cli("record", row, "--out", "row.mcap")
     assert (status, "never overwritten" in errors, (tmp_path / "row.mcap").read_bytes()) == (2, True, recorded)
-
-
-TRACKED = []
 
 
 @pytest.mark.parametrize(

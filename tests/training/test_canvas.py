@@ -6,7 +6,7 @@ import pytest
 from support import write_set
 
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.labels import LabelledSet
+from fastfruit.labels import load_labels
 from fastfruit.training.canvas import SIZE, Canvas
 from fastfruit.training.composer import Composer
 from fastfruit.training.layers import IGNORED, Instance, Layer
@@ -48,7 +48,7 @@ def test_unlabelled_small_fruit_is_not_taught_as_background():
 
 
 def test_a_seed_gives_one_stream_of_labelled_pictures(tmp_path, view):
-    photos = load_photos([LabelledSet.load(write_set(tmp_path, view))], ("apple",))
+    photos = load_photos([load_labels(write_set(tmp_path, view))], ("apple",))
     first, second = (Composer(photos, ("apple",), np.random.default_rng([1, 1])) for _ in range(2))
     samples = [(first.sample(), second.sample()) for _ in range(25)]
     assert all((a[key] == b[key]).all() for a, b in samples for key in a)

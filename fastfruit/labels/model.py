@@ -1,8 +1,9 @@
-"""Reads a set's COCO labels, for scoring and for training."""
+"""A labelled set in memory, whatever format it came in. The fields are COCO's."""
 
 import math
+import os
 import zlib
-from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,18 +13,20 @@ import numpy as np
 from faster_coco_eval.core import mask as coco_mask
 
 from fastfruit.arrays import Array
-from fastfruit.documents import read_document
+from fastfruit.detections import KEYPOINTS
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.geometry.calibration import Calibration
+from fastfruit.images import read_header
 from fastfruit.sources.pictures import PictureFolder
 
 Completeness = Literal["complete", "foreground", "partial"]
 _Positive = Annotated[int, msgspec.Meta(gt=0)]
 _Length = Annotated[float, msgspec.Meta(ge=0)]
+_SYNONYMS = {"stem": "peduncle", "stalk": "peduncle", "centre": "center", "tip": "bottom"}
 
 
-class _RunLengths(msgspec.Struct):
+class RunLengths(msgspec.Struct):
     size: tuple[int, int]
     counts: str | list[int]
 
@@ -33,11 +36,25 @@ class Annotation(msgspec.Struct):
     category_id: int
     bbox: tuple[float, float, _Length, _Length]  # x, y, width, height
     iscrowd: int | bool = 0
-    segmentation: _RunLengths | list[list[float]] | None = None
+    segmentation: RunLengths | list[list[float]] | None = None
     keypoints: list[float] | None = None  # x, y and 0 (absent), 1 (hidden) or 2 (seen), in the order of KEYPOINTS
     mask_score: float | None = None  # set only on model-labelled masks
     diameter_mm: float | None = None
     occluded: bool | int | None = None
+
+    @classmethod
+    def of_points(cls, picture: "Picture", class_id: int, points: Array, *, outlined: bool = False) -> "Annotation":
+        (x, y), (width, height) = points.min(axis=0).tolist(), np.ptp(points, axis=0).tolist()
+        return cls(picture.id, class_id, (x, y, width, height), segmentation=[points.ravel().tolist()] * outlined)
+
+    def check_inside(self, picture: "Picture", file: Path) -> None:
+        """A box may overhang, but one whose middle is well outside was drawn on a larger picture."""
+        x, y, width, height = self.bbox
+        if not (-0.05 < (x + width / 2) / picture.width < 1.05 and -0.05 < (y + height / 2) / picture.height < 1.05):
+            raise InputError(
+                f"{file}: a box lies outside {picture.file_name}, which is {picture.width}×{picture.height}; "
+                "the labels are for another picture size"
+            )
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -53,7 +70,7 @@ class Annotation(msgspec.Struct):
 
     def _decoded(self, width: int, height: int) -> Array | None:
         shape = self.segmentation
-        if isinstance(shape, _RunLengths):
+        if isinstance(shape, RunLengths):
             runs = {"size": list(shape.size), "counts": shape.counts}
             encoded = runs if isinstance(shape.counts, str) else coco_mask.frPyObjects(runs, height, width)
         elif polygons := [polygon for polygon in shape or [] if len(polygon) >= 6]:
@@ -78,22 +95,6 @@ class Picture(msgspec.Struct):
         return self.file_name.split(".rf.")[0] if self.group is None else str(self.group)
 
 
-class _Category(msgspec.Struct):
-    id: int
-    name: str
-
-
-class _Info(msgspec.Struct):
-    labels: Completeness = "complete"
-
-
-class _Coco(msgspec.Struct):
-    images: list[Picture]
-    categories: list[_Category]
-    annotations: list[Annotation]
-    info: _Info | None = None
-
-
 @dataclass(frozen=True)
 class LabelledSet:
     folder: Path
@@ -103,28 +104,20 @@ class LabelledSet:
     annotations: dict[int | str, list[Annotation]]  # by picture id
     _folders: dict[tuple[Path, Calibration | None], PictureFolder] = field(default_factory=dict)
 
-    @classmethod
-    def load(cls, path: Path) -> "LabelledSet":
-        """`path` is a set's folder, or its label file."""
-        file = path if path.is_file() else path / "annotations.json"
-        coco = read_document(file, _Coco, "COCO label file")
-        names = {category.id: category.name.strip().lower() for category in coco.categories}
-        sizes = {picture.id: (picture.height, picture.width) for picture in coco.images}
-        if not sizes:
-            raise InputError(f"{file}: the labels list no images")
-        for picture in coco.images:
-            picture.file_name = picture.file_name.replace("\\", "/")
-        annotations = defaultdict(list)
-        for label in coco.annotations:
-            if label.image_id not in sizes or label.category_id not in names:
-                raise InputError(
-                    f"{file}: a label names image {label.image_id} and category {label.category_id}, "
-                    "and one of them is not listed"
-                )
-            if isinstance(label.segmentation, _RunLengths) and label.segmentation.size != sizes[label.image_id]:
-                raise InputError(f"{file}: a mask of image {label.image_id} is for another picture size")
-            annotations[label.image_id].append(label)
-        return cls(file.parent, (coco.info or _Info()).labels, names, coco.images, annotations)
+    @property
+    def has_keypoints(self) -> bool:
+        return any(label.keypoints for labels in self.annotations.values() for label in labels)
+
+    def naming(self, classes: tuple[str, ...]) -> "LabelledSet":
+        """Also lists these classes, so that a set without fruit can be scored for false finds."""
+        return replace(self, names=self.names | {-1 - number: name for number, name in enumerate(classes)})
+
+    def check_pictures(self) -> None:
+        """From their headers alone."""
+        for picture in self.pictures:
+            header = read_header(path := self.folder / picture.file_name)
+            if (picture.width, picture.height) not in (header.upright_size, (header.width, header.height)):
+                _check_size(path, picture, *header.upright_size)
 
     def classes(self) -> tuple[str, ...]:
         """The names that have labels, in the file's order."""
@@ -141,16 +134,49 @@ class LabelledSet:
         return replace(self, pictures=rest), replace(self, pictures=chosen)
 
     def read(self, picture: Picture, camera: Calibration | None = None) -> Frame:
-        """With its depth, if it lies in a set. Labelling tools often leave out the picture's folder."""
-        places = [self.folder / inner / picture.file_name for inner in ("", "color", "images")]
-        path = next((place for place in places if place.exists()), places[0])
+        """With its depth, if it lies in a set."""
+        path = self.folder / picture.file_name
         if (path.parent, camera) not in self._folders:
             self._folders[path.parent, camera] = PictureFolder(path.parent, camera)
         frame = self._folders[path.parent, camera].read(path, 0, self.folder.name)
-        height, width = frame.color.shape[:2]
-        if (width, height) != (picture.width, picture.height):
-            raise InputError(
-                f"{path}: the labels are for {picture.width}×{picture.height} but the image is {width}×{height}; "
-                "export the labels for these images"
-            )
+        _check_size(path, picture, frame.color.shape[1], frame.color.shape[0])
         return frame
+
+
+def _check_size(path: Path, picture: Picture, width: int, height: int) -> None:
+    if (width, height) != (picture.width, picture.height):
+        raise InputError(
+            f"{path}: the labels are for {picture.width}×{picture.height} but the image is {width}×{height}; "
+            "export the labels for these images"
+        )
+
+
+def picture_of(path: Path, number: int, folder: Path) -> Picture:
+    return Picture(number, os.path.relpath(path, folder), *read_header(path).upright_size)
+
+
+def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """At any depth, without hidden files and folders."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and path.is_file())
+    return sorted(path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts))
+
+
+def keypoint_index(name: str) -> int | None:
+    name = name.strip().lower()
+    name = _SYNONYMS.get(name, name)
+    return KEYPOINTS.index(name) if name in KEYPOINTS else None
+
+
+def in_our_order(values: list[float], names: list[str], file: Path) -> list[float] | None:
+    """Rows of x, y and state. Six without names are taken to be in our order; keypoints of other names are left out."""
+    if not any(values):
+        return None
+    names = names or list(KEYPOINTS)
+    indices = [keypoint_index(name) for name in names]
+    if len(values) != 3 * len(names) or all(index is None for index in indices):
+        raise InputError(f"{file}: the keypoints must be named from, or be the six of: {', '.join(KEYPOINTS)}")
+    ordered = [0.0] * 3 * len(KEYPOINTS)
+    for place, index in enumerate(indices):
+        if index is not None:
+            ordered[3 * index : 3 * index + 3] = values[3 * place : 3 * place + 3]
+    return ordered

@@ -1,0 +1,89 @@
+"""COCO labels: one file, or one in each of a set's parts."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+import msgspec
+
+from fastfruit.documents import read_document
+from fastfruit.errors import InputError
+from fastfruit.labels.model import Annotation, Completeness, LabelledSet, Picture, RunLengths, in_our_order
+
+# Ours, Roboflow's, CVAT's and Label Studio's.
+_PATTERNS = (
+    "annotations.json",
+    "_annotations.coco.json",
+    "*/_annotations.coco.json",
+    "annotations/*.json",
+    "result.json",
+)
+
+
+class _Category(msgspec.Struct):
+    id: int
+    name: str
+    keypoints: list[str] = []
+
+
+class _Info(msgspec.Struct):
+    labels: Completeness = "complete"
+
+
+class _Coco(msgspec.Struct):
+    images: list[Picture]
+    categories: list[_Category]
+    annotations: list[Annotation]
+    info: _Info | None = None
+
+
+def find_files(folder: Path) -> list[Path]:
+    found = ([path for path in sorted(folder.glob(pattern)) if path.name[0] != "."] for pattern in _PATTERNS)
+    return next(filter(None, found), [])
+
+
+def load(files: list[Path], folder: Path) -> LabelledSet:
+    ids: dict[str, int] = {}
+    pictures: list[Picture] = []
+    annotations = defaultdict(list)
+    for file in files:
+        coco = read_document(file, _Coco, "COCO label file")
+        categories = {category.id: category for category in coco.categories}
+        own_ids = {key: ids.setdefault(category.name.strip().lower(), len(ids)) for key, category in categories.items()}
+        listed = {picture.id: picture for picture in coco.images}
+        if not listed:
+            raise InputError(f"{file}: the labels list no images")
+        for picture in listed.values():
+            picture.id, picture.file_name = len(pictures), _locate(picture.file_name.replace("\\", "/"), file, folder)
+            pictures.append(picture)
+        for label in coco.annotations:
+            if label.image_id not in listed or label.category_id not in categories:
+                raise InputError(
+                    f"{file}: a label names image {label.image_id} and category {label.category_id}, "
+                    "and one of them is not listed"
+                )
+            picture = listed[label.image_id]
+            if isinstance(label.segmentation, RunLengths) and label.segmentation.size != (
+                picture.height,
+                picture.width,
+            ):
+                raise InputError(f"{file}: a mask of {picture.file_name} is for another picture size")
+            label.keypoints = in_our_order(label.keypoints or [], categories[label.category_id].keypoints, file)
+            label.image_id, label.category_id = picture.id, own_ids[label.category_id]
+            label.check_inside(picture, file)
+            annotations[picture.id].append(label)
+    names = {key: name for name, key in ids.items()}
+    return LabelledSet(folder, (coco.info or _Info()).labels, names, pictures, annotations)
+
+
+def _locate(name: str, file: Path, folder: Path) -> str:
+    """Labelling tools often leave out the picture's folder, or keep the path of another machine."""
+    part, homes = (
+        file.stem.rpartition("_")[2],
+        (file.parent, file.parent.parent if file.parent.name == "annotations" else folder),
+    )
+    inner = ("", "color", "images", f"images/{part}", part)
+    places = (home / under / tail for tail in (name, Path(name).name) for home in homes for under in inner)
+    if (path := next((place for place in places if place.is_file()), None)) is None:
+        raise InputError(f"{file}: the labels name {name}, which is not there; put the pictures beside the labels")
+    return os.path.relpath(path, folder)

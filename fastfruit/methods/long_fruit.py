@@ -1,0 +1,68 @@
+"""A closer look at long fruit. In a square crop a cucumber is four cells wide, so it is turned upright and widened."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from fastfruit.arrays import Array
+from fastfruit.detections import Detections, Masks
+from fastfruit.geometry.spines import MIDDLE, as_complex
+from fastfruit.inference.layout import CROP_MARGIN
+from fastfruit.inference.pyramid import Pyramid
+from fastfruit.methods import outliner
+
+PATCH_PX = 160
+ASPECT = 3.0  # of the widened fruit
+MAX_WIDENING = 3.0
+ROOM = 1.05  # the first outline often stops short of an end
+MOST = 6  # fruit in a frame: the time budget
+
+
+def look_closer(picture: Pyramid, second_look: outliner.Outliner, found: Detections) -> Detections:
+    """Gives new masks and outlines to the best long fruit."""
+    assert found.spines is not None
+    ends, chords = found.spines.ends, found.spines.chords[:, MIDDLE]
+    spans, widths_px = ends[:, 1] - ends[:, 0], np.abs(chords[:, 1] - chords[:, 0])
+    rows = np.flatnonzero(found.spines.long & (np.abs(spans) > 0.8 * ASPECT * widths_px) & (widths_px > 2))[:MOST]
+    if not len(rows):
+        return found
+    views = [_view(as_complex(found.outlines[row]), spans[row] / abs(spans[row])) for row in rows]
+    strip = np.hstack([picture.warp(view, (PATCH_PX, PATCH_PX)) for view in views])
+    half = PATCH_PX / CROP_MARGIN / 2
+    middles = np.column_stack([np.arange(len(rows)) + 0.5, np.full(len(rows), 0.5)]) * PATCH_PX
+    masks, outlines = outliner.decode(strip, second_look(Pyramid(strip), np.hstack([middles - half, middles + half])))
+
+    corners = [(x, y) for x, y in found.masks.boxes[:, :2].tolist()]
+    all_masks, all_outlines = [found.masks[row] for row in range(len(found))], found.outlines.copy()
+    for place, (row, view) in enumerate(zip(rows, views, strict=True)):
+        from_strip = view - np.outer(view[:, 0], [0, 0, place * PATCH_PX])
+        outline = outlines[place] @ from_strip[:, :2].T + from_strip[:, 2]
+        corner, mask = _mask_in_picture(picture, masks, place, from_strip, outline)
+        if mask.sum() > 0.5 * all_masks[row].sum():
+            corners[row], all_masks[row], all_outlines[row] = corner, mask, outline
+    return replace(found, masks=Masks.from_arrays(corners, all_masks), outlines=all_outlines)
+
+
+def _view(corners: Array, down: complex) -> Array:
+    """The 2×3 map from a patch to the picture."""
+    local = corners * (1j * down.conjugate())
+    width_px, length_px = np.ptp(local.real), np.ptp(local.imag)
+    middle = complex(local.real.min() + width_px / 2, local.imag.min() + length_px / 2) * -1j * down
+    step = ROOM * CROP_MARGIN * length_px / PATCH_PX
+    across, along = -1j * down * step / np.clip(length_px / (ASPECT * width_px), 1, MAX_WIDENING), down * step
+    columns = np.array([across, along, middle - (across + along) * (PATCH_PX - 1) / 2])
+    return np.array([columns.real, columns.imag])
+
+
+def _mask_in_picture(
+    picture: Pyramid, masks: Masks, place: int, from_strip: Array, outline: Array
+) -> tuple[tuple[int, int], Array]:
+    size = picture.width, picture.height
+    low, high = np.floor(outline.min(axis=0)).clip(0, size), np.ceil(outline.max(axis=0) + 1).clip(0, size)
+    if (high <= low).any() or not masks[place].size:
+        return (0, 0), np.zeros((0, 0), bool)
+    from_mask = np.column_stack([from_strip[:, :2], from_strip @ [*masks.boxes[place, :2], 1] - low])
+    mask = cv2.warpAffine(masks[place] * np.uint8(255), from_mask, (high - low).astype(int).tolist()) > 127
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return (int(low[0]) + x, int(low[1]) + y), mask[y : y + height, x : x + width]

@@ -1,0 +1,100 @@
+"""Results as ROS messages. Every number is a built-in float: rclpy would silently corrupt NumPy's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastfruit.frame import Frame
+from fastfruit.fruit import Fruit, Result
+from fastfruit.ros.node import message_type
+from fastfruit.ros.recorder import OPTICAL_FRAME
+
+MARKER_LIFETIME_NS = 500_000_000
+_UPRIGHT = (0.0, 0.0, 0.0, 1.0)
+
+
+def new(kind: str, **fields: Any) -> Any:
+    return message_type(kind.replace("/", "/msg/"))(**fields)
+
+
+def header(frame: Frame, result: Result, stamp_ns: int) -> Any:
+    """In the robot's frame where the pose is known, and otherwise in the camera's."""
+    in_base = result.base_from_camera is not None
+    seconds, nanoseconds = divmod(stamp_ns, 10**9)
+    stamp = new("builtin_interfaces/Time", sec=seconds, nanosec=nanoseconds)
+    return new(
+        "std_msgs/Header", stamp=stamp, frame_id=result.base_frame if in_base else frame.optical_frame or OPTICAL_FRAME
+    )
+
+
+def detections(head: Any, fruits: Sequence[Fruit], *, at_picks: bool = False) -> Any:
+    """Fruit that is measured in this frame; a held one has no place here, since the message cannot mark it."""
+    array = new("vision_msgs/Detection3DArray", header=head)
+    for fruit in fruits:
+        if (place_m := fruit.center_base_m or fruit.center_m) and fruit.diameter_mm and not fruit.unmeasured:
+            detection = new("vision_msgs/Detection3D", header=head, id=str(fruit.track_id or ""))
+            guess, box, size_m = new("vision_msgs/ObjectHypothesisWithPose"), detection.bbox, fruit.diameter_mm / 1000
+            guess.hypothesis.class_id, guess.hypothesis.score = fruit.label, fruit.score
+            _place(box.center, place_m)
+            _place(
+                guess.pose.pose,
+                *((fruit.pick.position_m, fruit.pick.orientation) if at_picks and fruit.pick else (place_m,)),
+            )
+            box.size.x = box.size.y = box.size.z = size_m
+            detection.results.append(guess)
+            array.detections.append(detection)
+    return array
+
+
+def pick_poses(head: Any, targets: Sequence[Fruit]) -> Any:
+    picks = [fruit.pick for fruit in targets if fruit.pick]
+    poses = [_place(new("geometry_msgs/Pose"), pick.position_m, pick.orientation) for pick in picks]
+    return new("geometry_msgs/PoseArray", header=head, poses=poses)
+
+
+def markers(head: Any, result: Result) -> Any:
+    """A ball and a caption for each fruit, and an arrow for each approach. Targets are green, and held fruit grey."""
+    kind = message_type("visualization_msgs/msg/Marker")
+    shown = [kind(header=head, action=kind.DELETEALL)]
+
+    def add(shape: int, place_m: Sequence[float], sizes_m: Sequence[float], color: Sequence[float]) -> Any:
+        marker = kind(header=head, ns="fastfruit", id=len(shown), type=shape)
+        _place(marker.pose, place_m)
+        marker.scale.x, marker.scale.y, marker.scale.z = sizes_m
+        marker.color.r, marker.color.g, marker.color.b, marker.color.a = color
+        marker.lifetime.nanosec = MARKER_LIFETIME_NS
+        shown.append(marker)
+        return marker
+
+    for fruit in result.fruits:
+        place_m = fruit.center_base_m or fruit.center_m or (fruit.held and fruit.held.center_m)
+        if not (place_m and fruit.diameter_mm):
+            continue
+        color = (0.6, 0.6, 0.6, 0.4) if fruit.held else (0.2, 0.8, 0.3, 0.8) if fruit.pick else (0.9, 0.3, 0.2, 0.8)
+        add(kind.SPHERE, place_m, [fruit.diameter_mm / 1000] * 3, color)
+        caption = add(kind.TEXT_VIEW_FACING, place_m, (0.0, 0.0, 0.025), (1.0, 1.0, 1.0, 1.0))
+        caption.text = f"{fruit.track_id or fruit.label}: {fruit.diameter_mm:.0f} mm"
+        if pick := fruit.pick:
+            tail_m = [at - 0.15 * way for at, way in zip(pick.position_m, pick.approach, strict=True)]
+            ends = [new("geometry_msgs/Point", x=x, y=y, z=z) for x, y, z in (tail_m, pick.position_m)]
+            add(kind.ARROW, (0.0, 0.0, 0.0), (0.008, 0.016, 0.0), color).points = ends
+    return new("visualization_msgs/MarkerArray", markers=shown)
+
+
+def status(name: str, result: Result | None, silent_s: float) -> Any:
+    kind = message_type("diagnostic_msgs/msg/DiagnosticStatus")
+    if result is None or silent_s > 1:
+        return kind(level=kind.ERROR, name=name, message=f"no result for {silent_s:.0f} s")
+    blind = result.depth_valid is not None and result.depth_valid < 0.05
+    fault = "the camera is blind in depth" if blind else result.no_pose
+    figures = {key: value for key, value in vars(result).items() if key in ("age_ms", "dropped", "depth_valid")}
+    values = [new("diagnostic_msgs/KeyValue", key=key, value=str(value)) for key, value in figures.items()]
+    level = kind.WARN if fault else kind.OK
+    return kind(
+        level=level, name=name, message=fault or f"{len(result.fruits)} fruit", hardware_id=result.source, values=values
+    )
+
+
+def _place(pose: Any, place_m: Sequence[float], quaternion: Sequence[float] = _UPRIGHT) -> Any:
+    pose.position.x, pose.position.y, pose.position.z = map(float, place_m)
+    pose.orientation.x, pose.orientation.y, pose.orientation.z, pose.orientation.w = map(float, quaternion)
+    return pose

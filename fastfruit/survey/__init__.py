@@ -1,0 +1,1 @@
+"""From recordings of rows to a count and size report."""

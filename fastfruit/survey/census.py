@@ -1,0 +1,176 @@
+"""Counts one pass: gathers what each track showed, and at the end decides which of them are this row's fruit."""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from fastfruit.arrays import Array
+from fastfruit.frame import Frame
+from fastfruit.fruit import Fruit, Result
+from fastfruit.geometry.transforms import inverted, moved
+from fastfruit.survey.pictures import Box, Pictures
+from fastfruit.survey.quality import QualityMeter
+from fastfruit.survey.records import CountedFruit, Pass
+from fastfruit.tracking.tracker import Tracker
+
+CLEAR_SIGHTINGS = 3  # a real fruit is seen clearly now and then; a leaf that looks like one is not
+CLEAR = 0.55  # of the way from the lowest score that is reported to 1
+SAME_FRUIT = 0.6  # of a diameter, between the centres of two tracks
+BEYOND, UNRANGED, DOUBTFUL = "beyond the range", "without any depth", "doubtful"
+
+
+@dataclass(slots=True)
+class _Track:
+    first_frame: int
+    epoch: int  # positions are comparable only between two restarts of the tracker
+    labels: Counter[str] = field(default_factory=Counter)
+    clear: int = 0
+    near: int = 0
+    far: int = 0
+    visible: float = 0.0
+    sizes_mm: tuple[float | None, float | None, float | None] = (None, None, None)
+    position_m: tuple[float, float, float] | None = None  # in the tracker's world
+    base_m: tuple[float, float, float] | None = None
+    picture: str = ""
+    picture_worth: float = -1.0
+
+
+class Census:
+    """A stage, after the tracker. Without a tracker, every fruit of every picture counts."""
+
+    def __init__(self, tracker: Tracker | None, folder: Path, max_range_m: float, min_score: float) -> None:
+        self._tracker, self._max_range_m = tracker, max_range_m
+        self._clear_score = min_score + CLEAR * (1 - min_score) if tracker else 0
+        self._tracks: dict[int, _Track] = {}
+        self._pictures, self._meter = Pictures(folder), QualityMeter()
+        self._last: tuple[Frame, dict[int, tuple[Box, float]]] | None = None
+        self._frames, self._has_depth, self._base_frame = 0, False, ""
+        self._farthest_m = np.zeros(3)  # the camera's place, which gives the row's direction
+
+    def update(self, frame: Frame, result: Result) -> Result:
+        self._frames += 1
+        self._has_depth |= bool(result.depth_valid)
+        self._meter.add(frame)
+        world_from_camera = inverted(self._tracker.camera_from_world) if self._tracker else np.eye(4)
+        self._farthest_m = max(self._farthest_m, world_from_camera[:3, 3], key=np.linalg.norm)
+        rough_m = result.measurements.rough_centers_m
+        steady_m = (result.tracks or result.measurements).centers_m
+        places_m = moved(world_from_camera, np.where(np.isnan(steady_m), rough_m, steady_m)).tolist()
+        seen = {}
+        for fruit, place_m, depth_m in zip(result.fruits, places_m, rough_m[:, 2].tolist(), strict=True):
+            if fruit.visible > 0:
+                key = fruit.track_id or len(self._tracks) + 1
+                track = self._tracks.setdefault(key, _Track(frame.index, self._tracker.resets if self._tracker else 0))
+                self._note(track, fruit, place_m, depth_m)
+                seen[key] = fruit.box, fruit.visible
+        self._base_frame = result.base_frame or ""
+        self._keep_last_picture(seen)
+        self._last = frame, seen
+        return result
+
+    def _note(self, track: _Track, fruit: Fruit, place_m: list[float], depth_m: float) -> None:
+        track.labels[fruit.label] += 1
+        track.visible = max(track.visible, fruit.visible)
+        track.clear += fruit.score >= self._clear_score
+        track.near += depth_m <= self._max_range_m
+        track.far += depth_m > self._max_range_m
+        track.sizes_mm, track.base_m = (
+            (fruit.diameter_mm, fruit.diameter_sd_mm, fruit.length_mm),
+            fruit.center_base_m or track.base_m,
+        )
+        if not np.isnan(place_m[2]):
+            track.position_m = place_m[0], place_m[1], place_m[2]
+
+    def _keep_last_picture(self, now_seen: dict[int, tuple[Box, float]]) -> None:
+        """If a fruit that may count, and is in no picture yet, has just gone out of sight."""
+        if self._last is None:
+            return
+        frame, seen = self._last
+        gone = (self._tracks[key] for key in seen.keys() - now_seen.keys())
+        if any(track.clear and track.near >= track.far and not track.picture for track in gone):
+            name = self._pictures.keep(frame.index, frame.color, {key: box for key, (box, _) in seen.items()})
+            for key, (_, visible) in seen.items():
+                if visible > self._tracks[key].picture_worth:
+                    self._tracks[key].picture, self._tracks[key].picture_worth = name, visible
+
+    def finish(self, skipped: list[str]) -> Pass:
+        self._keep_last_picture({})
+        # In a set of pictures that barely overlap, no fruit can be seen three times.
+        typical = statistics.median([t.labels.total() for t in self._tracks.values() if t.clear] or [0])
+        needed = CLEAR_SIGHTINGS if typical >= 3 * CLEAR_SIGHTINGS else 1
+        verdicts = {key: self._objection(track, needed) for key, track in self._tracks.items()}
+        groups = _same_fruit(
+            {key: self._tracks[key] for key, verdict in verdicts.items() if not verdict}, merge=bool(self._tracker)
+        )
+        length_m = float(np.linalg.norm(self._farthest_m))
+        drove = self._has_depth and length_m > 0.05
+        fruits = [
+            self._counted(number, group, self._farthest_m / length_m if drove else None)
+            for number, group in enumerate(groups, 1)
+        ]
+        pictures, thumbnails = self._pictures.finish({k: n for n, group in enumerate(groups, 1) for k in group}, fruits)
+        lasting = (key for key, track in self._tracks.items() if track.labels.total() >= needed)
+        return Pass(
+            frames=self._frames,
+            tracked=bool(self._tracker),
+            has_depth=self._has_depth,
+            position_frame=self._base_frame,
+            length_m=round(length_m, 2) if drove else None,
+            fruits=fruits,
+            left_out=dict(Counter(filter(None, (verdicts[key] for key in lasting)))),
+            lost_frames=self._tracker.lost_frames if self._tracker else 0,
+            restarts=self._tracker.resets if self._tracker else 0,
+            quality=self._meter.quality(),
+            skipped=skipped,
+            pictures=pictures,
+            thumbnails=thumbnails,
+        )
+
+    def _objection(self, track: _Track, needed: int) -> str:
+        if track.far > track.near:
+            return BEYOND
+        if track.clear < needed:
+            return DOUBTFUL
+        return UNRANGED if self._has_depth and not track.near else ""
+
+    def _counted(self, number: int, keys: list[int], direction: Array | None) -> CountedFruit:
+        tracks = [self._tracks[key] for key in keys]
+        best = min(tracks, key=lambda track: track.sizes_mm[1] or np.inf)
+        along_m = None if direction is None or best.position_m is None else round(float(direction @ best.position_m), 3)
+        return CountedFruit(
+            number,
+            sum((track.labels for track in tracks), Counter[str]()).most_common(1)[0][0],
+            best.base_m if self._base_frame else best.position_m,
+            along_m,
+            *best.sizes_mm,
+            views=sum(track.labels.total() for track in tracks),
+            visible=max(track.visible for track in tracks),
+            first_frame=tracks[0].first_frame,
+            picture=max(tracks, key=lambda track: track.picture_worth).picture,
+        )
+
+
+def _same_fruit(tracks: dict[int, _Track], *, merge: bool) -> list[list[int]]:
+    """Groups tracks that lie inside one another."""
+    groups: dict[int, list[int]] = {}
+    cells: dict[tuple[int, ...], list[int]] = {}
+    for key, track in tracks.items():
+        twin = None
+        if merge and track.position_m and (diameter_mm := track.sizes_mm[0]):
+            cell = np.floor(np.divide(track.position_m, 0.1)).astype(int)
+            around = (
+                other for step in np.ndindex(3, 3, 3) for other in cells.get((track.epoch, *(cell + step - 1)), ())
+            )
+            twin = next((other for other in around if _overlap(track, tracks[other], diameter_mm)), None)
+            if twin is None:
+                cells.setdefault((track.epoch, *cell), []).append(key)
+        groups.setdefault(twin or key, []).append(key)
+    return list(groups.values())
+
+
+def _overlap(later: _Track, earlier: _Track, diameter_mm: float) -> bool:
+    gap_mm = 1000 * np.linalg.norm(np.subtract(later.position_m or 0, earlier.position_m or 0))
+    return bool(gap_mm < SAME_FRUIT * diameter_mm)

@@ -1,0 +1,52 @@
+"""What a survey keeps of each pass. A finished pass is stored in this form, and never computed again."""
+
+from typing import Literal
+
+import msgspec
+
+PASS_FILE = "pass.json"
+
+
+class CountedFruit(msgspec.Struct):
+    id: int
+    label: str
+    position_m: tuple[float, float, float] | None
+    along_m: float | None  # from the start of the drive
+    diameter_mm: float | None
+    diameter_sd_mm: float | None
+    length_mm: float | None
+    views: int  # the frames in which it was seen
+    visible: float  # the most of it that was in sight
+    first_frame: int
+    picture: str  # the numbered picture that shows it best
+
+
+class Thumbnail(msgspec.Struct):
+    id: int
+    jpeg: bytes
+
+
+class Quality(msgspec.Struct):
+    """Shares of the frames that were looked at."""
+
+    blurred: float
+    overexposed: float
+    underexposed: float
+    little_depth: float
+
+
+class Pass(msgspec.Struct, kw_only=True):
+    version: Literal[1] = 1
+    frames: int
+    tracked: bool  # False for loose photos
+    has_depth: bool
+    position_frame: str  # the robot's, or empty for the first picture's optical frame
+    length_m: float | None
+    fruits: list[CountedFruit]
+    left_out: dict[str, int]  # by reason
+    lost_frames: int  # in which the camera's motion could not be told
+    restarts: int  # of the tracker
+    quality: Quality
+    skipped: list[str]
+    pictures: list[str]
+    thumbnails: list[Thumbnail]

@@ -1,0 +1,1 @@
+"""Gives each fruit an identity over time, and fuses what its views measure."""

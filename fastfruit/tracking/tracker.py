@@ -1,0 +1,226 @@
+"""Follows fruit from frame to frame. Tracks stand still in a world of their own, and the camera moves through it."""
+
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import lap
+import numpy as np
+
+from fastfruit.arrays import Array
+from fastfruit.config import Config
+from fastfruit.frame import Frame, time_ns
+from fastfruit.fruit import Result, Tracks
+from fastfruit.geometry.camera import Camera
+from fastfruit.geometry.transforms import inverted, moved
+from fastfruit.tracking import store
+from fastfruit.tracking.held import with_unseen
+from fastfruit.tracking.motion import Snapshot, estimate_motion
+
+GATE_RADII = 1.0  # between where a fruit is expected and where it is found
+GATE_GROWTH = 0.8  # radii more, for each second that it has not been seen, up to one
+MIN_RADIUS_PX = 9
+MAX_SIZE_RATIO = 1.9
+RANGE_GATE = (0.05, 0.05)  # metres, plus this share of the range
+HOLD_NS = 500_000_000  # a fruit that is out of sight stays in the results this long
+TOO_NEAR_M = 0.25  # or for as long as it is this near, where it outgrows the picture
+PARALLAX_PX = 12  # of motion, at which a fruit's own slide counts half
+MAX_LOST_FRAMES = 10  # in a row whose motion is unknown
+
+
+class _Seen(NamedTuple):
+    """Fruit in the present frame, found or expected."""
+
+    pixels: Array
+    radii_px: Array
+    depths_m: Array  # NaN where unknown
+    class_ids: Array
+
+
+class Tracker:
+    """A stage, for one camera. Keywords are `Config` fields, and override `config`."""
+
+    def __init__(self, config: Config | None = None, **settings: object) -> None:
+        self._fps = (config or Config()).replace(**settings).fps
+        self._classes: list[str] = []
+        self._next_id = 1
+        self.lost_frames = 0  # in which the camera's motion could not be told
+        self.resets = -1
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets every track. No identity is ever given out twice."""
+        self._tracks = np.zeros(0, store.TRACK)
+        self.camera_from_world, self._motion = np.eye(4), np.eye(4)
+        self._before: Snapshot | None = None
+        self._pose: Array | None = None
+        self._before_ns, self._now_ns, self._scene_m, self._lost_in_a_row = 0, 0, 1.0, 0
+        self.resets += 1
+
+    def update(self, frame: Frame, result: Result) -> Result:
+        start, now_ns, snapshot = (
+            time.perf_counter(),
+            time_ns(frame.index, frame.stamp_ns, self._fps),
+            Snapshot.of(frame),
+        )
+        height, width = frame.color.shape[:2]
+        camera = frame.camera or Camera(width, height, max(width, 2), max(width, 2), width / 2, height / 2)
+        if self._before and (now_ns < self._now_ns or self._before.gray.shape != snapshot.gray.shape):
+            self.reset()
+        pose = frame.base_from_camera if result.base_from_camera is None else result.base_from_camera
+        followed = self._move(snapshot, camera, pose, now_ns)
+
+        found = self._found(result)
+        rows, expected = self._expected(camera, followed)
+        matches = self._match(found, expected, self._tracks[rows])
+        self._correct_drift(found, matches, rows, camera, has_pose=pose is not None)
+        own = self._absorb(result, found, np.where(matches >= 0, np.append(rows, -1)[matches], -1), camera)
+        result = self._report(result, own, rows, expected, np.array([width, height]))
+        self._tracks = store.pruned(self._tracks, now_ns - HOLD_NS)
+        return replace(result, timings_ms=result.timings_ms | {"track": 1000 * (time.perf_counter() - start)})
+
+    def _move(self, now: Snapshot, camera: Camera, pose: Array | None, now_ns: int) -> dict[int, Array]:
+        """Moves the camera. Without depth, it also returns where the flow took each row that the last frame saw."""
+        before, followed = self._before, {}
+        # A pose that never changes is that of a camera fixed to the robot, which may itself be driving.
+        if pose is not None and self._pose is not None and np.abs(pose - self._pose).max() > 1e-9:
+            self._motion = inverted(pose) @ self._pose
+        elif before is not None:
+            rows = np.flatnonzero((self._tracks["seen_ns"] == self._now_ns) & (not before.has_depth))
+            motion = estimate_motion(before, now, camera, self._scene_m, self._motion, self._tracks["pixel"][rows])
+            self._lost_in_a_row = 0 if motion else self._lost_in_a_row + 1
+            if motion:
+                self._motion, followed = (
+                    motion.now_from_before,
+                    dict(zip(rows.tolist(), motion.followed_px, strict=True)),
+                )
+            elif pose is not None and self._pose is not None:
+                self._motion, self._lost_in_a_row = np.eye(4), 0
+            else:
+                self.lost_frames += 1
+                if self._lost_in_a_row > MAX_LOST_FRAMES and now.gray.std() > 4 and len(self._tracks):
+                    self.reset()
+        self.camera_from_world = self._motion @ self.camera_from_world
+        flat_m = max(self._scene_m + self._motion[2, 3], 0.05)
+        self._scene_m = float(np.nanpercentile(now.grid_depths_m, 30)) if now.has_depth else flat_m
+        self._before, self._pose, self._before_ns, self._now_ns = now, pose, self._now_ns, now_ns
+        return followed
+
+    def _found(self, result: Result) -> _Seen:
+        detections = result.detections
+        self._classes += [name for name in detections.classes if name not in self._classes]
+        class_ids = np.array([self._classes.index(name) for name in detections.classes], int)[detections.class_ids]
+        middles = (detections.outlines.min(axis=1) + detections.outlines.max(axis=1)) / 2
+        radii_px = np.sqrt(detections.whole_areas / np.pi).clip(1)
+        return _Seen(middles.astype(float), radii_px, result.measurements.rough_centers_m[:, 2], class_ids)
+
+    def _expected(self, camera: Camera, followed: dict[int, Array]) -> tuple[Array, _Seen]:
+        """The rows of the tracks that should be in or near the picture, and how they should look."""
+        points_m = moved(self.camera_from_world, self._tracks["point_m"])
+        reach = np.array([camera.width / camera.fx, camera.height / camera.fy]) * 0.7
+        rows = np.flatnonzero((np.abs(points_m[:, :2]) < reach * points_m[:, 2:]).all(axis=1) & (points_m[:, 2] > 0.02))
+        depths_m, pixels = points_m[rows, 2], camera.project(points_m[rows])
+        radii_px = camera.fx * self._tracks["radius_m"][rows] / depths_m
+        if followed:  # it knows the parallax that missing depth hides
+            flowed = np.array([followed.get(row, pixel) for row, pixel in zip(rows.tolist(), pixels, strict=True)])
+            flowed = flowed.reshape(-1, 2)
+            agrees = np.linalg.norm(flowed - pixels, axis=1) < 3 * np.maximum(radii_px, MIN_RADIUS_PX)
+            pixels = np.where(agrees[:, None], flowed, pixels)
+        depths_m = np.where(self._tracks["ranged"][rows], depths_m, np.nan)
+        return rows, _Seen(pixels, radii_px, depths_m, self._tracks["class_id"][rows])
+
+    def _match(self, found: _Seen, expected: _Seen, tracks: Array) -> Array:
+        """For each fruit that was found, its index among the expected, or −1."""
+        if not (len(found.pixels) and len(tracks)):
+            return np.full(len(found.pixels), -1)
+        unseen_s = np.minimum((self._now_ns - tracks["seen_ns"]) / 1e9, 1)
+        radii_px = np.maximum((found.radii_px[:, None] + expected.radii_px) / 2, MIN_RADIUS_PX)
+        gaps = np.hypot(*(found.pixels.T[:, :, None] - expected.pixels.T[:, None])) / radii_px
+        ratios = np.abs(np.log(found.radii_px)[:, None] - np.log(expected.radii_px)) / np.log(MAX_SIZE_RATIO)
+        steps = np.abs(found.depths_m[:, None] - expected.depths_m) / (
+            RANGE_GATE[0] + RANGE_GATE[1] * expected.depths_m
+        )
+        steps = np.where(np.isnan(steps), 0.3, steps)
+        # Close to the expected place, a wrong size or range is more likely a leaf's doing than another fruit.
+        allowed = (gaps < GATE_RADII + GATE_GROWTH * unseen_s) & (
+            np.maximum(ratios, steps) < np.where(gaps < 0.5, 2, 1)
+        )
+        doubts = 0.3 * unseen_s + 0.3 * (tracks["hits"] < store.CONFIRMED_HITS)
+        costs = gaps + 0.4 * (ratios + steps) + doubts + 0.3 * (found.class_ids[:, None] != expected.class_ids)
+        return np.asarray(lap.lapjv(np.where(allowed, costs, 1e3), extend_cost=True, cost_limit=3.0)[1], int)
+
+    def _correct_drift(self, found: _Seen, matches: Array, rows: Array, camera: Camera, *, has_pose: bool) -> None:
+        """Fruit that comes back into view shows how far the estimated motion has drifted since it left."""
+        absent = self._tracks["seen_ns"] < self._now_ns - HOLD_NS
+        returned = np.flatnonzero((matches >= 0) & np.append(absent[rows], False)[matches])
+        if has_pose or not len(returned):
+            return
+        points_m = moved(self.camera_from_world, self._tracks["point_m"][rows[matches[returned]]])
+        errors_m = np.median(camera.rays(found.pixels[returned]) * points_m[:, 2:] - points_m[:, :2], axis=0)
+        shift_m = len(returned) / (len(returned) + 3) * errors_m @ self.camera_from_world[:2, :3]
+        self._tracks["point_m"][absent] += shift_m
+        self._tracks["center_m"][absent] += shift_m
+
+    def _absorb(self, result: Result, found: _Seen, rows: Array, camera: Camera) -> Array:
+        """Starts tracks for the rows that are −1, updates them all, and returns each fruit's row."""
+        if count := int((is_new := rows < 0).sum()):
+            rows[is_new] = len(self._tracks) + np.arange(count)
+            self._tracks = _grown(self._tracks, count)
+            self._tracks["id"][-count:] = self._next_id + np.arange(count)
+            self._next_id += count
+        tracks, world_from_camera = self._tracks[rows], inverted(self.camera_from_world)
+        old_m = np.where(is_new, self._scene_m, moved(self.camera_from_world, tracks["point_m"])[:, 2])
+        has_depth = np.isfinite(found.depths_m)
+        gains = np.where(tracks["ranged"], 0.3, 1)
+        rays = np.column_stack([camera.rays(found.pixels), np.ones(len(rows))])
+        if (flat := ~is_new & ~tracks["ranged"] & (tracks["seen_ns"] == self._before_ns)).any():
+            by_parallax_m = self._parallax_depths_m(tracks["point_m"][flat], rays[flat], camera)
+            tracks["radius_m"][flat] *= by_parallax_m / old_m[flat]
+            old_m[flat] = by_parallax_m
+        depths_m = np.where(has_depth, old_m + gains * (found.depths_m - old_m), old_m)
+        tracks["point_m"] = moved(world_from_camera, rays * depths_m[:, None])
+        gains = np.where(is_new | (has_depth & ~tracks["ranged"]), 1, 0.4)
+        tracks["radius_m"] += gains * (found.radii_px * depths_m / camera.fx - tracks["radius_m"])
+        tracks["ranged"] |= has_depth
+        tracks["hits"] += 1
+        tracks["pixel"], tracks["class_id"], tracks["seen_ns"] = found.pixels, found.class_ids, self._now_ns
+        detections, measurements = result.detections, result.measurements
+        tracks["score"] = detections.scores
+        tracks["shape"] = (detections.outlines - found.pixels[:, None]) / found.radii_px[:, None, None]
+        if len(measured := np.flatnonzero(np.isfinite(measurements.diameters_mm))):
+            store.fuse(part := tracks[measured], measurements, measured, world_from_camera, self._now_ns)
+            tracks[measured] = part
+        self._tracks[rows] = tracks
+        return rows
+
+    def _parallax_depths_m(self, points_m: Array, rays: Array, camera: Camera) -> Array:
+        """Fruit that slid further than expected is nearer than was guessed. Small steps say little."""
+        expected_m = moved(self.camera_from_world, points_m)
+        slides = self._motion[:2, 3] / expected_m[:, 2:]
+        beyond = ((rays[:, :2] - expected_m[:, :2] / expected_m[:, 2:]) * slides).sum(axis=1)
+        nearer = 1 + 0.7 * beyond / ((slides**2).sum(axis=1) + (PARALLAX_PX / camera.fx) ** 2)
+        return np.asarray((expected_m[:, 2] / nearer.clip(0.5, 2)).clip(self._scene_m / 4, 4 * self._scene_m))
+
+    def _report(self, result: Result, own: Array, rows: Array, expected: _Seen, size: Array) -> Result:
+        near = self._tracks[rows]
+        unseen_ns = self._now_ns - near["seen_ns"]
+        held = (near["hits"] >= store.CONFIRMED_HITS) & (near["views"] > 0) & ~np.isin(rows, own)
+        held &= (unseen_ns <= HOLD_NS) | (expected.depths_m < TOO_NEAR_M)
+        held &= ((expected.pixels >= 0) & (expected.pixels < size)).all(axis=1)
+        if held.any():
+            outlines = near["shape"][held] * expected.radii_px[held, None, None] + expected.pixels[held, None]
+            result = with_unseen(
+                result, near["class_id"][held], tuple(self._classes), near["score"][held], outlines, size
+            )
+        tracks = self._tracks[np.append(own, rows[held])]
+        placed = np.where(tracks["views"] > 0, 1, np.nan)
+        centers_m = moved(self.camera_from_world, tracks["center_m"]) * placed[:, None]
+        ages_ms = (self._now_ns - tracks["measured_ns"]) / 1e6 * placed
+        return replace(
+            result, tracks=Tracks(tracks["id"], tracks["views"], ages_ms, centers_m, *store.fused_sizes(tracks))
+        )
+
+
+def _grown(tracks: Array, count: int) -> Array:
+    """With blank rows added. Joining them as bytes is many times faster than field by field."""
+    return np.append(tracks.view(np.uint8), np.zeros(count * store.TRACK.itemsize, np.uint8)).view(store.TRACK)
