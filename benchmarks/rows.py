@@ -99,10 +99,10 @@ def _truths(view: View, scene: Scene, ids: list[int]) -> list[Truth]:
     return truths
 
 
-def slid_window(frame: Frame, size: tuple[int, int], lefts: Iterable[int], top: int) -> Iterator[Frame]:
-    """A window of a real frame, as a camera that moves would see it."""
-    width, height = size
-    camera = Camera(width, height, frame.camera.fx, frame.camera.fy, width / 2, height / 2)
-    for index, left in enumerate(lefts):
-        window = np.s_[top : top + height, left : left + width]
-        yield Frame(frame.color[window].copy(), frame.depth[window].copy(), camera, index=index, name=f"{index:04d}")
+def slid_window(frame: Frame, height: int, tops: Iterable[int]) -> Iterator[Frame]:
+    """A window that slides down an upright real frame, as a camera that moves would see it."""
+    own = frame.camera
+    camera = Camera(own.width, height, own.fx, own.fy, own.cx, height / 2)
+    for index, top in enumerate(tops):
+        rows = slice(top, top + height)
+        yield Frame(frame.color[rows], frame.depth[rows], camera, index=index, name=f"{index:04d}")

@@ -6,7 +6,6 @@ The rendered row takes some minutes the first time, and is kept in build/. Exits
 """
 
 import csv
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,13 +15,19 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from realtime import COMMAND, report
+from realtime import report
 from rows import CACHE, Row, cached, slid_window
 
 from fastfruit import Camera, Frame
 from fastfruit.labels import load_labels
 from fastfruit.ros.recorder import Recorder
 
+# A child's ru_maxrss starts at its parent's, which holds the rendered frames.
+MEASURED = """
+import pathlib, re, fastfruit.cli
+fastfruit.cli.main()
+print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+"""
 VISIBLE = 0.4  # the share of a fruit that must have been in sight, in three frames
 
 
@@ -36,10 +41,12 @@ def record(path: Path, frames: list[Frame]) -> Path:
 def survey(path: Path, folder: Path) -> tuple[list[dict], float, float]:
     """The lines of fruits.csv, the seconds taken, and the peak memory in MB."""
     start = time.perf_counter()
-    with subprocess.Popen([*COMMAND, "survey", path, "--out", (out := folder / f"{path.stem}-survey")]) as process:
-        usage = os.wait4(process.pid, 0)[2]
+    out = folder / f"{path.stem}-survey"
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURED, "survey", path, "--out", out], capture_output=True, check=True
+    )
     with (out / "fruits.csv").open() as file:
-        return list(csv.DictReader(file)), time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+        return list(csv.DictReader(file)), time.perf_counter() - start, int(done.stdout.split()[-1]) * 1024 / 1e6
 
 
 def _long_row(path: Path) -> list:
@@ -78,8 +85,8 @@ def window(data: Path, folder: Path) -> bool:
     labelled, met = load_labels(data / "eval/apples-lab-rgbd"), True
     for picture in labelled.pictures:
         frame, apples = labelled.read(picture), len(labelled.annotations[picture.id])
-        there = range(0, picture.width - 480, 24)
-        frames = slid_window(frame, (480, picture.height), [*there, *there[: len(there) // 2 : -1]], 0)
+        there = range(0, picture.height - 600, 30)
+        frames = slid_window(frame, 600, [*there, *there[: len(there) // 2 : -1]])
         lines, _, _ = survey(record(folder / f"{picture.id}.mcap", frames), folder)
         text = f"{frame.name}: {len(lines)} counted, of {apples} apples and {len(picture.not_fruit)} tennis balls"
         met &= report(text, len(lines) == apples)
@@ -98,7 +105,8 @@ def speed(data: Path, folder: Path) -> bool:
         path.unlink()
     (_, short_s, short_mb), (lines, long_s, long_mb) = runs
     met = report(f"60 s at 1280×720, {len(lines)} fruit: {60 / long_s:.2f}× real time (2×)", long_s <= 30)
-    text = f"ten times the row: {long_s / short_s:.1f}× the time (11×), {long_mb / short_mb:.2f}× the {short_mb:.0f} MB (1.3×)"
+    text = f"ten times the row: {long_s / short_s:.1f}× the time (11×), "
+    text += f"{long_mb / short_mb:.2f}× the {short_mb:.0f} MB (1.3×)"
     return met & report(text, long_s <= 11 * short_s and long_mb <= 1.3 * short_mb)
 
 

@@ -77,12 +77,11 @@ def window(data: Path) -> bool:
     labelled, met = load_labels(data / "eval/apples-lab-rgbd"), True
     for picture in labelled.pictures:
         frame, boxes = labelled.read(picture), np.array([label.box for label in labelled.annotations[picture.id]])
-        top = int(np.clip(boxes[:, 1::2].mean() - 400, 0, picture.height - 800))
-        there = range(0, picture.width - 480, 24)
-        lefts, tracker, identities = [*there, *there[::-1]], Tracker(), defaultdict(set)
-        for left, part in zip(lefts, slid_window(frame, (480, 800), lefts, top), strict=True):
+        there = range(0, picture.height - 600, 30)
+        tops, tracker, identities = [*there, *there[::-1]], Tracker(), defaultdict(set)
+        for top, part in zip(tops, slid_window(frame, 600, tops), strict=True):
             fruits = [fruit for fruit in tracker.update(part, PIPELINE.process(part)).fruits if fruit.visible > 0]
-            ious = box_ious(np.array([fruit.box for fruit in fruits]), boxes - (left, top, left, top))
+            ious = box_ious(np.array([fruit.box for fruit in fruits]), boxes - (0, top, 0, top))
             for found, apple in np.argwhere(ious > 0.4):
                 identities[apple].add(fruits[found].track_id)
         single = sum(len(ids) == 1 for ids in identities.values())

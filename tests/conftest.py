@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -41,3 +42,26 @@ def cli(monkeypatch, capfd, tmp_path):
         return main(), *capfd.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        sandboxed = os.geteuid() != 0  # Chromium's sandbox does not start as root
+        yield (opened := playwright.chromium.launch(executable_path=chromium, chromium_sandbox=sandboxed))
+        opened.close()
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on any script error, or anything that the page's policy blocks."""
+    page, errors = browser.new_page(), []
+    page.on("pageerror", errors.append)
+    page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
+    yield page
+    page.close()
+    assert not errors

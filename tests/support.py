@@ -6,8 +6,9 @@ import cv2
 import msgspec
 import numpy as np
 
-from fastfruit import Camera, Frame
+from fastfruit import Camera, Frame, Result
 from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
+from fastfruit.geometry.sizing import measure
 
 LAYOUTS = [np.s_[:, :], np.s_[::2, 1:], np.s_[:, ::3], np.s_[::-1, ::-1]]
 CAMERA = Camera(640, 480, 600, 600, 319.5, 239.5)
@@ -65,4 +66,35 @@ def write_set(folder, view, names=("a",), depth=True):
             annotations += [label | {"diameter_mm": fruit.diameter_mm}] * (fruit.visible > 0.25)
     labels = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "apple"}]}
     (folder / "annotations.json").write_text(json.dumps(labels))
+    return folder
+
+
+def exact_result(frame, centers_m, diameter_mm=75, score=0.9):
+    """The result that a perfect method would give for spheres, in the order given."""
+    found = [sphere(center_m, diameter_mm, frame.camera)[1:] for center_m in centers_m]
+    found = [detection(mask, outline) for mask, outline in found if mask.sum() > 200]
+    masks = Masks.from_arrays([one.masks.boxes[0, :2] for one in found], [one.masks[0] for one in found])
+    outlines = np.array([one.outlines[0] for one in found], np.float32).reshape(-1, OUTLINE_POINTS, 2)
+    detections = Detections(("apple",), np.zeros(len(found), int), np.full(len(found), score), masks, outlines)
+    return Result("test", "fused", frame.index, "", frame.stamp_ns, {}, detections, measure(frame, detections), {})
+
+
+def spheres_frame(centers_m, diameter_mm=75, camera=CAMERA, background_m=2.0, **fields):
+    depths_m = [sphere(center_m, diameter_mm, camera, np.inf)[0] for center_m in centers_m]
+    depth_m = np.min([np.full((camera.height, camera.width), background_m, np.float32), *depths_m], axis=0)
+    return Frame(np.zeros((*depth_m.shape, 3), np.uint8), depth_m, camera, **fields)
+
+
+def write_drive(folder, view, lefts, width=320):
+    """A set from a window that slides over a view."""
+    frame, own = view.frame(), view.camera
+    for kind, image in (("color", frame.color), ("depth", frame.depth)):
+        (folder / kind).mkdir(parents=True)
+        for index, left in enumerate(lefts):
+            (folder / kind / f"{index}.png").write_bytes(
+                cv2.imencode(".png", image[:, left : left + width])[1].tobytes()
+            )
+    (folder / "camera.json").write_bytes(
+        msgspec.json.encode(Camera(width, own.height, own.fx, own.fy, width / 2, own.cy))
+    )
     return folder

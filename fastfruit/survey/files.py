@@ -51,7 +51,8 @@ def write_survey(survey: Survey, out: Path) -> dict[str, Any]:
 
 
 def _summary(survey: Survey, out: Path) -> dict[str, Any]:
-    rows, config = [], survey.jobs[0].config
+    rows: list[dict[str, Any]] = []
+    config = survey.jobs[0].config
     for job in survey.jobs:
         if (found := survey.passes.get(job.name)) is not None:
             reference = survey.references.get(job.name)

@@ -38,7 +38,8 @@ class Pictures:
         shown = [
             by_size[i] for i in np.unique(np.linspace(0, len(by_size) - 1, min(GALLERY, len(by_size))).astype(int))
         ]
-        jpegs, needed = {}, {fruit.picture for fruit in fruits}
+        jpegs: dict[int, bytes] = {}
+        needed = {fruit.picture for fruit in fruits}
         for name, boxes in self._boxes.items():
             if name not in needed:
                 (self._folder / name).unlink()

@@ -1,0 +1,66 @@
+"""Real exports, beside Ultralytics' own predictor. Their weights are random, and scaled so that some cells fire."""
+
+import os
+
+import numpy as np
+import pytest
+
+from fastfruit import Frame, InputError, Pipeline
+
+pytestmark = [pytest.mark.full, pytest.mark.filterwarnings("ignore")]
+
+
+def export(name, picture, folder, **options):
+    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", YOLO_CONFIG_DIR=str(folder))
+    import torch
+    from ultralytics import YOLO
+
+    torch.manual_seed(0)
+    model = YOLO(f"{name}.yaml")
+    for module in model.model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1.0
+    with torch.no_grad():
+        model.model.train()(torch.from_numpy(picture[:320, :320].transpose(2, 0, 1)[None] / np.float32(255)))
+        for name, value in model.model.named_parameters():
+            if "cv3" in name and name.endswith(".2.bias") and value.ndim == 1 and name.count(".") <= 5:
+                value.fill_(-2.0)
+    return model.export(format="onnx", imgsz=320, simplify=False, **options), YOLO
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("yolov8n", {}),
+        ("yolov8n-pose", {"dynamic": True}),
+        ("yolo11n", {"nms": True}),
+        ("yolo11n-seg", {}),
+        ("yolo26n", {"nms": False}),
+        ("yolo26n-seg", {"nms": False}),
+        ("yolo26n-pose", {"nms": False}),
+        ("yolo26n-pose", {}),
+    ],
+)
+def test_the_boxes_are_those_of_its_own_predictor(view, tmp_path, monkeypatch, name, options):
+    monkeypatch.chdir(tmp_path)
+    picture = np.ascontiguousarray(view.color[:437, :611])
+    path, predictor = export(name, picture, tmp_path, **options)
+    scores = predictor(path).predict(picture, conf=0.01, imgsz=320)[0].boxes.conf.numpy()
+    min_score = max(float(scores[19:21].mean()), 0.26 * options.get("nms", 0))
+    (theirs,) = predictor(path).predict(picture, conf=min_score, imgsz=320)
+    ours = Pipeline(model=path, min_score=min_score).process(Frame(picture)).fruits
+    assert len(ours) == len(theirs) > 3
+    assert np.abs(np.array([fruit.box for fruit in ours]) - theirs.boxes.xyxy.numpy()).max() <= 1
+    assert [fruit.label for fruit in ours] == [theirs.names[int(index)] for index in theirs.boxes.cls]
+    if theirs.keypoints is not None:
+        pairs = zip(ours[0].keypoints.values(), theirs.keypoints.data[0].numpy(), strict=True)
+        inside = [(own, p) for own, p in pairs if p[2] > 0.5 and 0 < p[0] < 611 and 0 < p[1] < 437]
+        assert all(np.abs(own.pixel - point[:2]).max() <= 1 for own, point in inside)
+    only = Pipeline(model=path, min_score=min_score, classes=[ours[-1].label]).process(Frame(picture)).fruits
+    assert [fruit.box for fruit in only] == [fruit.box for fruit in ours if fruit.label == ours[-1].label]
+
+
+def test_a_classifier_is_refused(view, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="classify"):
+        Pipeline(model=export("yolo11n-cls", view.color, tmp_path)[0])

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from fastfruit import InputError
+from fastfruit.survey.figures import hidden_factor
+from fastfruit.survey.reference import Reference, read_references
+
+EXPECTED = {"North": Reference([71.5], {12: 68.0}, 1240)}
+
+
+def read(tmp_path, text, rows=("North", "South")):
+    (tmp_path / "r.csv").write_bytes(text.encode())
+    return read_references(tmp_path / "r.csv", list(rows))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "row,id,diameter_mm,count\nNorth,,71.5,\nNorth,12,68,\nNorth,,,1240\n",
+        "\ufeffBlock 4;;;\r\n;;;\r\nROW;Fruit ID;Diameter (mm);Hand count\r\n"
+        "north;;71,5;\r\n\r\nNORTH;12;68;1 240\r\n",
+        'Size\n\nRow, Id, Size cm, Count, Notes\nNorth.mcap, , "7,15", 1240.0, bruised\nNorth, #12, 6.8, n/a,\n,,,,\n',
+        "count\tdiameter\trow\tid\n1240\t71.5 mm\tNorth\n\t68\tNorth\t12",
+    ],
+)
+def test_every_way_of_saving_gives_the_same(tmp_path, text):
+    assert read(tmp_path, text) == EXPECTED
+
+
+def test_one_column_with_decimal_commas(tmp_path):
+    assert read(tmp_path, "diameter_mm\n71,5\n68\n", ["a"]) == {"a": Reference([71.5, 68])}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("row,diameter_mm\nNorth,71,5", "line 2: more cells"),
+        ("row;count\nNorth;1.240", "not a whole number"),
+        ("row,diameter\nNorth,7.1", "diameter_cm"),
+        ("row,count\nWest,3", "no row 'West'"),
+        ("count\n3", "row is not named"),
+        ("row,count\nNorth,3\nNorth,4", "two hand counts"),
+        ("row,width\nNorth,70", "no column is titled"),
+    ],
+)
+def test_what_is_ambiguous_is_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize(("rows", "spread"), [(1, 0), (6, 0.1)])
+def test_the_hidden_factors_interval_holds_the_truth(rows, spread):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        seen = rng.binomial(300, 0.625 + spread * rng.uniform(-1, 1, rows))
+        low, high = hidden_factor([(300, count) for count in seen])["interval"]
+        covered.append(low <= 1.6 <= high)
+    assert 0.85 < np.mean(covered) < 0.96
