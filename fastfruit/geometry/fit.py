@@ -17,4 +17,5 @@ class Fit(NamedTuple):
     agreeing: Array  # those on one surface
     bulges: Array  # how far that surface stands out: 1 for a sphere, 0 for a flat leaf
     lengths_mm: Array  # NaN for a sphere, and for a fruit seen end on
-    axes: Array  # N×3 unit vectors from the top to the bottom; NaN for a sphere
+    anchors_m: Array  # N×3×3: points on the axis near the top, at the middle and near the bottom
+    headings: Array  # N×3×3: the axis's direction at each; zero for a sphere

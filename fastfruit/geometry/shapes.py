@@ -14,9 +14,10 @@ MAX_TILT = 0.82  # a sine: beyond 55°, the length is mostly hidden
 SHOULDERS = {"tomato": 0.2, "pepper": 0.5}  # the flat part of each end, as a share of the radius
 OTHER_SHOULDERS = 0.25
 _POWERS = np.vander(2 * STATIONS - 1, 3, increasing=True)
-_STIFFNESS = np.diag([1e-9, 1e-3, 1.0])  # depth noise must not bend a straight fruit
+_STIFFNESS = np.diag([1e-9, 1e-3, 0.15])  # depth noise must not bend a straight fruit
 
 
+@np.errstate(all="ignore")  # a fruit without depth or area gives NaN, and is not measured
 def fit_shapes(frame: Frame, camera: Camera, detections: Detections, spines: Spines, spheres: Fit) -> Fit:
     fit = Fit(*(np.array(part, np.float64) for part in spheres))
     for rows, shape in ((spines.long, _tubes), (~spines.long, _squat)):
@@ -28,12 +29,12 @@ def fit_shapes(frame: Frame, camera: Camera, detections: Detections, spines: Spi
 
 
 def place_keypoints(camera: Camera, pixels: Array, fit: Fit) -> Array:
-    """Each keypoint's ray meets the plane through the fruit's axis that faces the camera best."""
-    sight = _unit(fit.centers_m)
-    axes = np.nan_to_num(fit.axes)
-    normals = sight - axes * _dot(sight, axes)[:, None]
+    """Each keypoint's ray meets the plane through the nearest stretch of the axis that faces the camera best."""
     rays = _rays(camera, np.nan_to_num(pixels)) + 0 * pixels[..., :1]  # NaN stays NaN
-    return np.asarray(rays * (_dot(fit.centers_m, normals)[:, None] / _dot(rays, normals[:, None]))[..., None])
+    nearest = np.arange(len(rays))[:, None], (rays @ _unit(fit.anchors_m).swapaxes(1, 2)).argmax(axis=2)
+    anchors_m, headings = fit.anchors_m[nearest], fit.headings[nearest]
+    normals = anchors_m - headings * _dot(anchors_m, headings)[..., None]
+    return np.asarray(rays * (_dot(anchors_m, normals) / _dot(rays, normals))[..., None])
 
 
 def _tubes(frame: Frame, camera: Camera, detections: Detections, spines: Spines, spheres: Fit) -> Fit:
@@ -63,12 +64,13 @@ def _tubes(frame: Frame, camera: Camera, detections: Detections, spines: Spines,
     outer = [0, -1]
     tips_m = ranges_m[:, outer] * _length(_unit(_rays(camera, as_pixels(spines.ends))) - sights[:, outer])
     caps_m = np.minimum(radii_m[:, outer], tips_m)
-    lengths_m = _length(np.diff(points_m, axis=1)).sum(axis=1) + ((tips_m - caps_m) / leans[:, outer] + caps_m).sum(
-        axis=1
-    )
+    ends_m, steps_m = (tips_m - caps_m) / leans[:, outer] + caps_m, _length(np.diff(points_m, axis=1))
+    lengths_m = steps_m.sum(axis=1) + ends_m.sum(axis=1)
+    # In perspective, the middle of the outline is not that of the fruit.
+    reached_m, headings = ends_m[:, 0] + steps_m[:, :MIDDLE].sum(axis=1), _unit(np.gradient(points_m, axis=1))
     widest_m = 2 * (0.25 * (radii_m[:, :-2] + radii_m[:, 2:]) + 0.5 * radii_m[:, 1:-1]).max(axis=1)
     return Fit(
-        centers_m=points_m[:, MIDDLE],
+        centers_m=points_m[:, MIDDLE] + headings[:, MIDDLE] * (lengths_m / 2 - reached_m)[:, None],
         diameters_mm=1000 * widest_m,
         diameters_px=2 * sines.max(axis=1) * camera.fx,
         scatter=scatter,
@@ -77,7 +79,8 @@ def _tubes(frame: Frame, camera: Camera, detections: Detections, spines: Spines,
         agreeing=agreeing,
         bulges=np.ones(len(sines)),  # too few pixels lie across it to tell
         lengths_mm=np.where(leans[:, MIDDLE] ** 2 > 1 - MAX_TILT**2, 1000 * lengths_m, np.nan),
-        axes=_unit(points_m[:, -1] - points_m[:, 0]),
+        anchors_m=points_m[:, ::MIDDLE],
+        headings=headings[:, ::MIDDLE],
     )
 
 
@@ -119,11 +122,14 @@ def _squat(frame: Frame, camera: Camera, detections: Detections, spines: Spines,
     rounded_m = ranges_m * half_height - flat_m * sine
     squared_m2 = rounded_m**2 - ((radii_m - flat_m) * sine) ** 2
     usable = (np.abs(tilts) < MAX_TILT) & (squared_m2 > 0)
+    trusted = tilts.clip(-MAX_TILT, MAX_TILT)[:, None]  # a plane that is seen edge on places nothing
+    centers_m, axes = sights * ranges_m[:, None], down * np.sqrt(1 - trusted**2) + sights * trusted
     return spheres._replace(
-        centers_m=sights * ranges_m[:, None],
+        centers_m=centers_m,
         diameters_mm=2000 * radii_m,
         lengths_mm=np.where(usable, 2000 * np.sqrt(np.abs(squared_m2)) / cosine, np.nan),
-        axes=down * np.sqrt(1 - tilts**2)[:, None] + sights * tilts[:, None],
+        anchors_m=centers_m[:, None].repeat(3, axis=1),
+        headings=axes[:, None].repeat(3, axis=1),
     )
 
 

@@ -62,7 +62,7 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
     first_fault = np.argmax([*faults.values(), np.ones(count, bool)], axis=0)
     reasons = [*faults, None]
     keep = np.where(first_fault == len(faults), 1, np.nan)
-    kept = fit._replace(centers_m=fit.centers_m * keep[:, None])
+    kept = fit._replace(centers_m=fit.centers_m * keep[:, None], anchors_m=fit.anchors_m * keep[:, None, None])
     return Measurements(
         centers_m=kept.centers_m,
         diameters_mm=fit.diameters_mm * keep,

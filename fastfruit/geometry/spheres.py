@@ -18,8 +18,9 @@ def fit_spheres(depth: Array, unit_m: float, camera: Camera, detections: Detecti
     distances, spreads, *counts = ranges.T.astype(np.float64)
     diameters_mm = 2000 * unit_m * distances * tan_half_angles / np.hypot(1, tan_half_angles)
     sizes = diameters_mm, 2 * tan_half_angles * camera.fx, spreads / np.maximum(distances, 1e-9)
-    no_axes = np.full(sights.shape, np.nan)
-    return Fit._make([sights * (unit_m * distances)[:, None], *sizes, *counts, no_axes[:, 0], no_axes])
+    centers_m = sights * (unit_m * distances)[:, None]
+    anchors_m = centers_m[:, None].repeat(3, axis=1)
+    return Fit._make([centers_m, *sizes, *counts, np.full(len(sights), np.nan), anchors_m, 0 * anchors_m])
 
 
 def _cones_and_ranges(depth: Array, camera: Camera, detections: Detections) -> tuple[Array, Array]:

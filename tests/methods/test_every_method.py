@@ -11,6 +11,7 @@ STAGES = {
     "depth-peaks": ["gradient-field", "vorticity", "superpixels", "decision-graph", "clusters", "circles"],
     "gray-patch": ["color-components", "cone", "patch-clusters", "circles"],
     "thermal": ["heat", "otsu", "opened", "svm-scores"],
+    "keypoints": ["candidates"],
 }
 
 
