@@ -37,9 +37,7 @@ def main() -> int:
             ((at - stamp_of(m)) / 1e6, own_ms[stamp_of(m)]) for at, m in driver.heard[TOPIC] if stamp_of(m) in own_ms
         ]
         (whole_ms, pipeline_ms), extra_ms = np.median(pairs, axis=0), np.median(-np.diff(pairs))
-        print(
-            f"{camera.width}×{camera.height}, {len(pairs)} frames: {whole_ms:.1f} ms in all, {pipeline_ms:.1f} ours"
-        )
+        print(f"{camera.width}×{camera.height}, {len(pairs)} frames: {whole_ms:.1f} ms in all, {pipeline_ms:.1f} ours")
         print(f"  {extra_ms:.1f} ms over it ({GOAL_MS}), with the driver's publishing and depth registration")
         met &= extra_ms <= GOAL_MS
     start = time.perf_counter()

@@ -13,12 +13,12 @@ T = TypeVar("T")
 MAX_BYTES = 1_000_000_000
 
 
-def read_text(path: Path, what: str, *, max_bytes: int = MAX_BYTES) -> str:
+def read_text(path: Path, what: str, *, max_bytes: int = MAX_BYTES, errors: str = "strict") -> str:
     """`what` names the kind of file in the error, such as "camera file"."""
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: over {max_bytes // 1_000_000} MB, the limit for a {what}; check the path")
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig", errors=errors)
     except OSError as error:
         raise InputError(f"{path}: cannot read the {what}: {error.strerror}; check the path") from None
     except UnicodeError:

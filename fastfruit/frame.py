@@ -10,6 +10,7 @@ from fastfruit.geometry.camera import Camera
 from fastfruit.geometry.transforms import rigid
 
 MAX_PIXELS = 100_000_000
+MAX_DEPTH_LAG_NS = 40_000_000  # a little over one frame at 30 Hz
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,10 @@ class Frame:
     @property
     def depth_unit_m(self) -> float:
         return 0.001 if self.camera is None or self.depth is None else self.camera.unit_m(self.depth)
+
+    @property
+    def depth_in_time(self) -> bool:
+        return abs(self.depth_lag_ns) <= MAX_DEPTH_LAG_NS
 
     @property
     def depth_valid(self) -> float | None:

@@ -1,7 +1,6 @@
 """One frame in, fruit out."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from fastfruit.fruit import Result
 from fastfruit.geometry.sizing import measure
 from fastfruit.geometry.spheres import complete_hidden
 from fastfruit.methods import create_method
-from fastfruit.methods.fused import Fused
+from fastfruit.methods.fused import Fused, Keypoints, needs_axes
 from fastfruit.methods.given_boxes import GivenBoxes
 from fastfruit.trace import Trace
 
@@ -32,6 +31,7 @@ class Pipeline:
             raise InputError(f"{config.method} has no network, and runs on the CPU; leave --device out")
         if unknown := [name for name in config.classes if name not in self.method.classes]:
             raise InputError(f"the model has no class {unknown[0]!r}; choose from: {', '.join(self.method.classes)}")
+        self._outliners: dict[type[Fused], Fused] = {}
         self._wanted = np.array([name in config.classes for name in self.method.classes])
 
     @property
@@ -55,11 +55,16 @@ class Pipeline:
         """
         trace = self._start(frame)
         given = GivenBoxes.checked(boxes, scores, labels, (frame.color.shape[1], frame.color.shape[0]))
-        return self._measured(frame, self._outlining.outline(frame, given, trace), trace)
+        return self._measured(frame, self._outlining(given.classes).outline(frame, given, trace), trace)
 
-    @cached_property
-    def _outlining(self) -> Fused:
-        return self.method if isinstance(self.method, Fused) else Fused(self.config.replace(model=""))
+    def _outlining(self, classes: Sequence[str]) -> Fused:
+        """The pipeline's own method if it can outline these, or else a shipped one."""
+        kind = Keypoints if needs_axes(classes) else Fused
+        if isinstance(self.method, Fused) and (self.method.has_axes or kind is Fused):
+            return self.method
+        if kind not in self._outliners:
+            self._outliners[kind] = kind(self.config.replace(model=""))
+        return self._outliners[kind]
 
     def _start(self, frame: Frame) -> Trace:
         if not isinstance(frame, Frame):

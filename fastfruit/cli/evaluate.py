@@ -45,7 +45,7 @@ def evaluate(
     from fastfruit.labels import load_labels
 
     config = options.configure(context)
-    labelled = load_labels(dataset)
+    labelled = load_labels(dataset).parts("val", "valid", "validation", "test")  # not what another tool trained on
     with progress_bar(plain_console(stderr=True)) as progress:
         task = progress.add_task("images", total=len(labelled.pictures))
         scores = scorecard.evaluate(labelled, config, lambda *_: progress.advance(task))

@@ -1,6 +1,6 @@
 """`fastfruit record`."""
 
-import time
+import threading
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -35,23 +35,26 @@ def record(
     """Save colour, depth and calibration as standard ROS 2 messages in an MCAP file."""
     config = options.configure(context)
     recorder = Recorder(out, lossless=lossless, fps=config.fps, base_frame=config.tf_frame)
-    alarm, dropped, last_index, end = DepthAlarm(), 0, None, None
+    alarm, dropped, last_index = DepthAlarm(), 0, None
     with (
         open_source(name, config) as source,
         stopping_on_signals(source.interrupt) as signals,
         closing(recorder),
         progress_bar(plain_console(stderr=True)) as progress,
     ):
+        timer = threading.Timer(seconds or 0, source.interrupt)  # it also ends the wait for a camera that has gone
+        timer.daemon = True
         task = progress.add_task("frames", total=source.frame_count)
         for frame in source:
-            end = end or time.monotonic() + (float("inf") if seconds is None else seconds)
+            if last_index is None and seconds is not None:
+                timer.start()
             recorder.write(frame)
             if source.live:
                 alarm.check(frame)
                 dropped += 0 if last_index is None else frame.index - last_index - 1
             last_index = frame.index
             progress.advance(task)
-            if signals or time.monotonic() >= end:
+            if signals or timer.finished.is_set():
                 break
     if not recorder.written:
         raise InputError(f"{name} gave no frame, so nothing was recorded")

@@ -70,6 +70,8 @@ def run(
         raise InputError("--stages saves pictures; add --out DIR")
     if len(names) > 1 and (config.base_from_camera or config.trajectory):
         raise InputError("a pose belongs to one camera; run each camera by itself, or take the poses from tf")
+    if config.camera and sum(map(names_camera, names)) > 1:
+        raise InputError("--camera describes one camera; run each by itself, or let them use their own calibration")
     if config.gripper_radius_mm and config.workspace_m and not config.base_frame:
         raise InputError("pick targets are in the robot's frame; name it with --base-frame")
     pipelines = _pipelines(config, len(names))
@@ -111,7 +113,9 @@ def standard_outputs(
     counts = [source.frame_count or 0 for source in sources]
     total = sum(counts) * len(pipelines) if all(counts) and not config.rate_hz else None
     outputs: list[Output] = [ResultFolder(out, config, several=several)] if out else []
-    outputs += [DepthAlarm(), *systemd.watchdog()] if live else []
+    outputs += (
+        [DepthAlarm(), *systemd.watchdog(len({source.name for source in sources}) * len(pipelines))] if live else []
+    )
     summary = None if json else Summary(total, _devices(pipelines), live=live, several=several)
     return [*outputs, summary or JsonLines(sys.stdout.buffer)]
 

@@ -3,15 +3,20 @@
 import math
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
 import typer
 
 from fastfruit.cli import options
+from fastfruit.documents import read_document
 from fastfruit.errors import InputError, warn
 from fastfruit.outputs.terminal import new_table, plain_console, printable, progress_bar
 from fastfruit.pipeline import Pipeline
 from fastfruit.sources import names_camera
+
+if TYPE_CHECKING:
+    from fastfruit.survey.passes import Job
 
 
 def survey(
@@ -60,6 +65,7 @@ def survey(
         warn(
             f"updating the survey in {out}: {len(jobs) - len(pending)} of {len(jobs)} passes are finished and unchanged"
         )
+    _check_earlier(out, jobs, [name for name, reference in references.items() if reference.by_id_mm], reference)
     (out / "passes").mkdir(parents=True, exist_ok=True)
 
     cores = threads or len(os.sched_getaffinity(0))
@@ -96,6 +102,29 @@ def _check(sources: list[Path], out: Path, *, one_pose: bool) -> None:
         raise InputError("a trajectory belongs to one pass; survey each by itself")
     if out.exists() and not (out / "passes").is_dir() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is neither empty nor a survey; choose another --out")
+
+
+class _EarlierRow(msgspec.Struct):
+    row: str
+    folder: str
+
+
+class _Earlier(msgspec.Struct):
+    rows: list[_EarlierRow]
+
+
+def _check_earlier(out: Path, jobs: "list[Job]", numbered: list[str], reference: Path | None) -> None:
+    """Against the survey that is in the folder already."""
+    rows = read_document(path, _Earlier, "survey summary").rows if (path := out / "summary.json").exists() else []
+    folders = {job.name: job.folder.name for job in jobs}
+    if dropped := [earlier.row for earlier in rows if earlier.row not in folders]:
+        warn(f"not named now, and so left out of the report: {', '.join(dropped)}; name them again to bring them back")
+    for earlier in rows:
+        if earlier.row in numbered and folders[earlier.row] != Path(earlier.folder).name:
+            raise InputError(
+                f"{reference}: {earlier.row} will be counted anew, which changes its ids; run without --reference, "
+                "and read the ids off the new pictures"
+            )
 
 
 def _numbers(text: str) -> list[float]:

@@ -19,7 +19,8 @@ MIN_PROBES = 10  # of the 96 that an unhidden fruit gets
 MIN_ROUGH_PROBES = 4
 MIN_VALID_SHARE = 0.12
 MIN_AGREEING_SHARE = 0.55
-MAX_DEPTH_LAG_NS = 40_000_000  # a little over one frame at 30 Hz
+MAX_ASPECT = 2.0  # of an outline that is sized as a sphere
+OUT_OF_TIME = "the depth is from another moment"
 PLAUSIBLE_MM = (12, 160)  # from a fruitlet to more than any apple
 
 # One standard deviation of each error in a diameter.
@@ -52,8 +53,8 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
     count, camera = len(detections), frame.camera
     if frame.depth is None or camera is None or not count:
         return Measurements.none(count, "the frame has no depth")
-    if abs(frame.depth_lag_ns) > MAX_DEPTH_LAG_NS:
-        return Measurements.none(count, "the depth is from another moment")
+    if not frame.depth_in_time:
+        return Measurements.none(count, OUT_OF_TIME)
     fit = fit_spheres(frame.depth, frame.depth_unit_m, camera, detections)
     if detections.spines:
         fit = fit_shapes(frame, camera, detections, detections.spines, fit)
@@ -89,12 +90,15 @@ def _center_sds_m(fit: Fit, detections: Detections) -> Array:
 
 def _faults(fit: Fit, detections: Detections) -> dict[str, Array]:
     """In the order in which they are given as the reason."""
+    sides_px = np.column_stack([np.ptp(detections.outlines[..., axis], axis=1) for axis in (0, 1)])
     plausible = (fit.diameters_mm > PLAUSIBLE_MM[0]) & (fit.diameters_mm < PLAUSIBLE_MM[1])
     return {
         "too small in the picture": fit.diameters_px < MIN_DIAMETER_PX,
         "mostly hidden": (detections.visible < MIN_VISIBLE) | (fit.probes < MIN_PROBES),
         "too little depth on the fruit": (fit.valid < MIN_PROBES) | (fit.valid < MIN_VALID_SHARE * fit.probes),
         "the depth on the fruit is not one surface": fit.agreeing < MIN_AGREEING_SHARE * fit.valid,
+        "not round: use --method keypoints": (sides_px.max(axis=1) > MAX_ASPECT * sides_px.min(axis=1))
+        & (not detections.spines),
         "implausible size: check the depth unit": ~plausible,
         "too doubtful to place": detections.scores < np.interp(fit.bulges, BULGES, MIN_SCORES),
     }

@@ -44,8 +44,8 @@ def find_files(folder: Path) -> list[Path]:
 
 def load(files: list[Path], folder: Path) -> LabelledSet:
     ids: dict[str, int] = {}
-    pictures: list[Picture] = []
-    annotations = defaultdict(list)
+    pictures: dict[str, Picture] = {}
+    annotations: dict[int | str, list[Annotation]] = defaultdict(list)
     for file in files:
         coco = read_document(file, _Coco, "COCO label file")
         categories = {category.id: category for category in coco.categories}
@@ -53,9 +53,14 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
         listed = {picture.id: picture for picture in coco.images}
         if not listed:
             raise InputError(f"{file}: the labels list no images")
-        for picture in listed.values():
-            picture.id, picture.file_name = len(pictures), _locate(picture.file_name.replace("\\", "/"), file, folder)
-            pictures.append(picture)
+        earlier = {key: list(labels) for key, labels in annotations.items()}
+        given_names: dict[str, str] = {}
+        for key, picture in listed.items():
+            name = _locate(picture.file_name.replace("\\", "/"), file, folder)
+            if given_names.setdefault(name, picture.file_name) != picture.file_name:
+                raise InputError(f"{file}: {given_names[name]} and {picture.file_name} are missing; keep their folders")
+            picture.id, picture.file_name = len(pictures), name
+            listed[key] = pictures.setdefault(name, picture)  # several files may label one picture
         for label in coco.annotations:
             if label.image_id not in listed or label.category_id not in categories:
                 raise InputError(
@@ -68,12 +73,16 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
                 picture.width,
             ):
                 raise InputError(f"{file}: a mask of {picture.file_name} is for another picture size")
-            label.keypoints = in_our_order(label.keypoints or [], categories[label.category_id].keypoints, file)
+            label.keypoints = in_our_order(label.keypoints or [], categories[label.category_id].keypoints)
             label.image_id, label.category_id = picture.id, own_ids[label.category_id]
             label.check_inside(picture, file)
-            annotations[picture.id].append(label)
+            twin = next((other for other in earlier.get(picture.id, ()) if other.bbox == label.bbox), None)
+            if twin is None:
+                annotations[picture.id].append(label)
+            else:
+                twin.keypoints = twin.keypoints or label.keypoints
     names = {key: name for name, key in ids.items()}
-    return LabelledSet(folder, (coco.info or _Info()).labels, names, pictures, annotations)
+    return LabelledSet(folder, (coco.info or _Info()).labels, names, list(pictures.values()), annotations)
 
 
 def _locate(name: str, file: Path, folder: Path) -> str:

@@ -83,11 +83,17 @@ def _labels(shapes: list[_Shape], picture: Picture, ids: dict[str, int], file: P
             raise InputError(
                 f"{file}: the point {shape.label!r} must be on a fruit, and one of: {', '.join(KEYPOINTS)}"
             )
-        gaps = [np.linalg.norm(np.reshape(label.box, (2, 2)).mean(axis=0) - shape.points[0]) for label in labels]
+        gaps = [_gap(label, np.array(shape.points[0])) for label in labels]
         label = labels[groups.index(shape.group_id) if shape.group_id in {*groups} - {None} else int(np.argmin(gaps))]
         label.keypoints = label.keypoints or [0.0] * 3 * len(KEYPOINTS)
         label.keypoints[3 * index : 3 * index + 3] = *shape.points[0], 2
     return labels
+
+
+def _gap(label: Annotation, point: Array) -> float:
+    """To its box. The way to its middle only decides between boxes that both hold the point."""
+    low, high = np.reshape(label.box, (2, 2))
+    return float(np.linalg.norm(point - point.clip(low, high)) + 1e-3 * np.linalg.norm(point - (low + high) / 2))
 
 
 def _corners(shape: _Shape) -> Array:

@@ -14,7 +14,7 @@ from faster_coco_eval.core import mask as coco_mask
 
 from fastfruit.arrays import Array
 from fastfruit.detections import KEYPOINTS
-from fastfruit.errors import InputError
+from fastfruit.errors import InputError, warn_once
 from fastfruit.frame import Frame
 from fastfruit.geometry.calibration import Calibration
 from fastfruit.images import read_header
@@ -126,6 +126,11 @@ class LabelledSet:
             raise InputError(f"{self.folder} has no labelled fruit; name a set with fruit first")
         return tuple(dict.fromkeys(name for key, name in self.names.items() if key in used))
 
+    def parts(self, *names: str) -> "LabelledSet":
+        """The pictures in folders of these names, or all if there are none."""
+        chosen = [p for p in self.pictures if {*names} & {part.lower() for part in Path(p.file_name).parent.parts}]
+        return replace(self, pictures=chosen or self.pictures)
+
     def split(self, share: float) -> tuple["LabelledSet", "LabelledSet"]:
         """The rest, and about `share` of the photos. A photo's tiles stay together, and the choice never changes."""
         photos = sorted({picture.photo for picture in self.pictures}, key=lambda name: zlib.crc32(name.encode()))
@@ -157,8 +162,17 @@ def picture_of(path: Path, number: int, folder: Path) -> Picture:
 
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """At any depth, without hidden files and folders."""
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and path.is_file())
-    return sorted(path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts))
+    found, visited = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        again = Path(parent).resolve() in visited
+        visited.add(Path(parent).resolve())
+        folders[:] = [] if again else [name for name in folders if name[0] != "."]
+        found += [
+            Path(parent, name)
+            for name in names
+            if not again and name[0] != "." and Path(name).suffix.lower() in suffixes
+        ]
+    return sorted(found)
 
 
 def keypoint_index(name: str) -> int | None:
@@ -167,14 +181,15 @@ def keypoint_index(name: str) -> int | None:
     return KEYPOINTS.index(name) if name in KEYPOINTS else None
 
 
-def in_our_order(values: list[float], names: list[str], file: Path) -> list[float] | None:
+def in_our_order(values: list[float], names: list[str]) -> list[float] | None:
     """Rows of x, y and state. Six without names are taken to be in our order; keypoints of other names are left out."""
     if not any(values):
         return None
-    names = names or list(KEYPOINTS)
+    names = names if names and not "".join(names).isdigit() else list(KEYPOINTS)
     indices = [keypoint_index(name) for name in names]
     if len(values) != 3 * len(names) or all(index is None for index in indices):
-        raise InputError(f"{file}: the keypoints must be named from, or be the six of: {', '.join(KEYPOINTS)}")
+        warn_once(f"keypoints are left out unless they are named from, or are the six of: {', '.join(KEYPOINTS)}")
+        return None
     ordered = [0.0] * 3 * len(KEYPOINTS)
     for place, index in enumerate(indices):
         if index is not None:

@@ -17,6 +17,7 @@ _NOT_LABELS = ("classes", "train", "val", "valid", "test", "credits", "license",
 
 class _Description(msgspec.Struct):
     names: list[str | int] | dict[int, str | int]
+    path: str | None = None
     kpt_shape: tuple[int, int] | None = None
     kpt_names: dict[int | str, list[str]] = {}
 
@@ -26,7 +27,7 @@ def find_names_file(folder: Path) -> Path | None:
 
 
 def load(file: Path) -> LabelledSet:
-    """Takes every picture under the file's folder, whichever part of the set it is in."""
+    """Takes every labelled part of the set."""
     if file.suffix.lower() in (".yaml", ".yml"):
         described = read_document(file, _Description, "YOLO data file", max_bytes=1_000_000)
     else:
@@ -34,13 +35,18 @@ def load(file: Path) -> LabelledSet:
     given = described.names if isinstance(described.names, dict) else dict(enumerate(described.names))
     names = {key: str(name).strip().lower() for key, name in given.items()}
     folder = file.parent.parent if file.parent.name == "labels" else file.parent
+    if described.path and (folder / described.path).is_dir() and not (folder / "images").is_dir():
+        folder = (folder / described.path).resolve()
     texts = {_pairing_name(path, folder): path for path in files_under(folder, {".txt"})}
-    images = [path for path in files_under(folder, IMAGE_SUFFIXES) if "depth" not in path.relative_to(folder).parts]
-    known = {_pairing_name(path, folder) for path in images}
-    for name, path in texts.items():
-        if name not in known and path.name.partition(".")[0].lower() not in _NOT_LABELS:
-            raise InputError(f"{path}: these labels have no picture; put it under images/, with the same name")
-    if not known & set(texts):
+    texts = {name: path for name, path in texts.items() if name[-1].partition(".")[0].lower() not in _NOT_LABELS}
+    # A folder without any labels, such as a test part or a run's charts, was never looked at.
+    labelled_folders = {name[:-1] for name in texts}
+    images = [
+        path for path in files_under(folder, IMAGE_SUFFIXES) if _pairing_name(path, folder)[:-1] in labelled_folders
+    ]
+    if orphans := sorted(texts.keys() - {_pairing_name(path, folder) for path in images}):
+        raise InputError(f"{texts[orphans[0]]}: these labels have no picture; put it under images/, with the same name")
+    if not images:
         raise InputError(f"{folder}: no picture here has labels; they go in labels/, beside images/")
     pictures, annotations = [], {}
     for number, path in enumerate(images):
@@ -62,16 +68,14 @@ def _read_labels(file: Path, picture: Picture, names: dict[int, str], described:
     for number, line in enumerate(read_text(file, "YOLO label file").splitlines(), 1):
         try:
             if line.strip():
-                labels.append(_parse([float(field) for field in line.split()], picture, names, described, file))
+                labels.append(_parse([float(field) for field in line.split()], picture, names, described))
         except ValueError as error:
             cause = error if isinstance(error, InputError) else "it is not a class number followed by numbers"
             raise InputError(f"{file}, line {number}: {cause}") from None
     return labels
 
 
-def _parse(
-    fields: list[float], picture: Picture, names: dict[int, str], described: _Description, file: Path
-) -> Annotation:
+def _parse(fields: list[float], picture: Picture, names: dict[int, str], described: _Description) -> Annotation:
     class_id, values, size = fields[0], np.array(fields[1:]), np.array([picture.width, picture.height])
     if class_id not in names or not all(map(math.isfinite, fields)):
         raise InputError(f"class {class_id:g} is not among the set's {len(names)} names, or a number is not finite")
@@ -89,7 +93,5 @@ def _parse(
         rows = values[4:].reshape(count, columns)
         states = rows[:, 2] if columns == 3 else 2 * (rows > 0).any(axis=1)
         keypoint_names = described.kpt_names.get(int(class_id)) or next(iter(described.kpt_names.values()), [])
-        label.keypoints = in_our_order(
-            np.column_stack([rows[:, :2] * size, states]).ravel().tolist(), keypoint_names, file
-        )
+        label.keypoints = in_our_order(np.column_stack([rows[:, :2] * size, states]).ravel().tolist(), keypoint_names)
     return label

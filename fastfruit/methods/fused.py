@@ -1,5 +1,6 @@
 """The learned methods: detect, confirm, outline at full resolution, and complete the hidden part."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from fastfruit.config import Config
 from fastfruit.detections import Detections
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
+from fastfruit.geometry.spines import LONG_CLASSES
 from fastfruit.inference.layout import LEARNED_KEYPOINTS
 from fastfruit.inference.model import Model
 from fastfruit.inference.pyramid import Pyramid
@@ -30,6 +32,11 @@ GLIMPSE = (0.017, 0.026)  # the visible part's width over the picture's long sid
 SIZE_POWER = 0.3  # half of a cucumber looks like a short one
 
 
+def needs_axes(classes: Sequence[str]) -> bool:
+    """A sphere's diameter would be far off for these."""
+    return any(name.lower() in LONG_CLASSES for name in classes)
+
+
 class Fused:
     SHIPPED_MODEL = "apple"
     OUTLINER_POWERS = (0.7, 0.11)
@@ -37,8 +44,12 @@ class Fused:
 
     def __init__(self, config: Config) -> None:
         is_export = config.model.lower().endswith(".onnx")
-        self._model = model = Model.load(self.SHIPPED_MODEL if is_export or not config.model else config.model)
-        self._detector = Yolo(Path(config.model), config) if is_export else Detector(model, config)
+        export = Yolo(Path(config.model), config) if is_export else None
+        shipped = (
+            Keypoints.SHIPPED_MODEL if export and needs_axes(config.classes or export.classes) else self.SHIPPED_MODEL
+        )
+        model = Model.load(shipped if export or not config.model else config.model)
+        self._detector, self.has_axes = export or Detector(model, config), model.info.keypoints
         self._outliner, self._min_score = outliner.Outliner(model, config), config.min_score
         self.classes = self._detector.classes if isinstance(self._detector, Yolo) else model.info.classes
         self._zooms = config.zoom
@@ -113,5 +124,5 @@ class Keypoints(Fused):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        if not self._model.info.keypoints:
+        if not self.has_axes:
             raise InputError(f"{config.model} has no keypoints; use --method fused, or train with --method keypoints")

@@ -24,14 +24,15 @@ class DepthAlarm:
         self._states: dict[str, _State] = {}
 
     def check(self, frame: Frame) -> None:
-        if (share := frame.depth_valid) is None:
+        if frame.depth is None and frame.source not in self._states:
             return
+        share = (frame.depth_valid or 0.0) * frame.depth_in_time
         state = self._states.setdefault(frame.source, _State(share))
         is_low = share < max(BLIND, state.usual * (BACK if state.alarmed else LOST))
         state.streak = state.streak + 1 if is_low != state.alarmed else 0
         if state.streak >= FRAMES:
             state.alarmed, state.streak = is_low, 0
-            advice = "was lost; check for sun in the lens, dirt, or a surface that is too near" if is_low else "is back"
+            advice = f"was lost; {_likely_cause(frame)}" if is_low else "is back"
             warn(f"{frame.source}: depth {advice} ({share:.0%} of the pixels have it)")
         if not is_low:
             state.usual += (share - state.usual) / MEMORY
@@ -41,3 +42,9 @@ class DepthAlarm:
 
     def close(self) -> None:
         pass
+
+
+def _likely_cause(frame: Frame) -> str:
+    if frame.depth is None or not frame.depth_in_time:
+        return "its images have stopped, or come too long before or after the colour"
+    return "check for sun in the lens, dirt, or a surface that is too near"

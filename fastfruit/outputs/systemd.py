@@ -15,18 +15,22 @@ def notify(state: str) -> None:
             link.sendto(state.encode(), socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address)
 
 
-def watchdog() -> list["Watchdog"]:
+def watchdog(jobs: int) -> list["Watchdog"]:
     """One, if the unit has WatchdogSec."""
-    return [Watchdog()] if "WATCHDOG_USEC" in os.environ else []
+    return [Watchdog(jobs)] if "WATCHDOG_USEC" in os.environ else []
 
 
 class Watchdog:
-    def __init__(self) -> None:
-        self._next = 0.0
+    """Is fed only when every job has given a result, so that one dead camera of two is noticed."""
+
+    def __init__(self, jobs: int) -> None:
+        self._jobs, self._next = jobs, 0.0
+        self._heard: set[tuple[str, str]] = set()
 
     def write(self, frame: Frame, result: Result) -> None:
-        if (now := time.monotonic()) >= self._next:
-            self._next = now + 0.25
+        self._heard.add((result.source, result.method))
+        if len(self._heard) >= self._jobs and (now := time.monotonic()) >= self._next:
+            self._heard, self._next = set(), now + 0.25
             notify("WATCHDOG=1")
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ from fastfruit.geometry.calibration import Calibration, Lens
 from fastfruit.geometry.poses import NoPose, TransformTree
 from fastfruit.geometry.transforms import rigid
 from fastfruit.ros.images import decode_color, decode_depth, lens_of, stamp_of
-from fastfruit.ros.topics import Topics, is_rectified
+from fastfruit.ros.topics import Topics, is_aligned, is_rectified
 
 SAME_MOMENT_NS = 2_000_000
 MAX_PAIR_GAP_NS = 500_000_000
@@ -73,7 +73,10 @@ class _Waiting(Exception):
 
 
 class Assembler:
-    """A colour image waits for the rest of its frame until `patience` more have come, then goes on without."""
+    """A colour image waits for the rest of its frame until `patience` more have come, then goes on without.
+
+    With no patience, messages are taken to come frame by frame, colour last, as in our own recordings.
+    """
 
     def __init__(self, topics: Topics, given: Calibration | None, base_frame: str, patience: int) -> None:
         self.topics, self._given, self._base_frame, self._patience = topics, given, base_frame, patience
@@ -98,7 +101,8 @@ class Assembler:
             self._add_transforms(message.transforms, static=topic == "/tf_static")
         else:
             image = self.topics.color if topic == self.topics.color_info else self.topics.depth
-            self._lenses[topic] = lens_of(message, rectified=is_rectified(image or ""))
+            replaced = self._given and (image == self.topics.color or is_aligned(image or "") or self._given.depth)
+            self._lenses[topic] = None if replaced else lens_of(message, rectified=is_rectified(image or ""))
 
     def ready(self, *, finished: bool = False) -> Iterator[Bundle]:
         while self._colors:
@@ -141,6 +145,10 @@ class Assembler:
 
     def _nearest(self, topic: str, color: Any, *, final: bool) -> Any:
         others, stamp_ns = self._others[topic], stamp_of(color)
+        if not self._patience:
+            latest = others[-1] if others else None
+            others.clear()
+            return latest
         if not others:
             raise _Waiting(f"nothing has come on {topic}")
         nearest = min(others, key=lambda message: abs(stamp_of(message) - stamp_ns))
@@ -155,7 +163,7 @@ class Assembler:
     def _calibrate(self, color: Any, depth: Any) -> Calibration | None:
         """Depth in another frame, or through another lens, is registered."""
         topics, given = self.topics, self._given
-        if given is not None and given.depth is not None:
+        if given is not None and given.depth is not None and not is_aligned(topics.depth or ""):
             return given
         lens = given.color if given else self._lenses.get(topics.color_info)
         if lens is None:

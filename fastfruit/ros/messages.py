@@ -5,6 +5,7 @@ from typing import Any
 
 from fastfruit.frame import Frame
 from fastfruit.fruit import Fruit, Result
+from fastfruit.geometry.sizing import OUT_OF_TIME
 from fastfruit.ros.node import message_type
 from fastfruit.ros.recorder import OPTICAL_FRAME
 
@@ -84,8 +85,8 @@ def status(name: str, result: Result | None, silent_s: float) -> Any:
     kind = message_type("diagnostic_msgs/msg/DiagnosticStatus")
     if result is None or silent_s > 1:
         return kind(level=kind.ERROR, name=name, message=f"no result for {silent_s:.0f} s")
-    blind = result.depth_valid is not None and result.depth_valid < 0.05
-    fault = "the camera is blind in depth" if blind else result.no_pose
+    blind = (result.depth_valid or 0) < 0.05 or OUT_OF_TIME in result.measurements.unmeasured
+    fault = "no usable depth" if blind else result.no_pose
     figures = {key: value for key, value in vars(result).items() if key in ("age_ms", "dropped", "depth_valid")}
     values = [new("diagnostic_msgs/KeyValue", key=key, value=str(value)) for key, value in figures.items()]
     level = kind.WARN if fault else kind.OK

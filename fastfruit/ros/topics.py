@@ -26,8 +26,9 @@ def choose_topics(offered: Mapping[str, str], prefix: str = "") -> Topics:
     images = sorted((name for name, kind in under.items() if kind in (IMAGE, COMPRESSED)), key=_preference)
     depths = [name for name in images if _is_depth(name)]
     colors = [name for name in images if not _is_depth(name) and not _NOT_COLOR.search(_tail(name))]
-    colors = [name for name in colors if not name.endswith("/compressedDepth")]
-    colors = [name for name in colors if re.search("colou?r|rgb", name.lower())] or colors
+    colors = [name for name in colors if not name.endswith("/compressedDepth") and "_to_depth" not in name]
+    for likely in ("colou?r|rgb", "/(colou?r|rgb)/"):
+        colors = [name for name in colors if re.search(likely, name.lower())] or colors
     if not colors:
         seen = ", ".join(sorted(name for name, kind in offered.items() if kind in (IMAGE, COMPRESSED))) or "none"
         raise InputError(f"no colour image topic is under {prefix or '/'}; the image topics are: {seen}")
@@ -38,6 +39,10 @@ def choose_topics(offered: Mapping[str, str], prefix: str = "") -> Topics:
     infos = [name for name, kind in under.items() if kind == INFO]
     temperature = next((name for name in images if "/temperature/" in name), None)
     return Topics(color, _info(color, infos), depth, depth and _info(depth, infos), temperature)
+
+
+def is_aligned(topic: str) -> bool:
+    return bool(re.search("aligned|registered|depth_to_rgb", topic))
 
 
 def is_rectified(topic: str) -> bool:
@@ -59,11 +64,13 @@ def _tail(topic: str) -> str:
 
 def _is_depth(topic: str) -> bool:
     tail = _tail(topic)
-    return "depth" in tail and not re.search(r"(rgb|color)_to_depth|to_infra|^[^/]*/.*(color|rgb)", tail)
+    return ("depth" in tail or tail == "stereo/image_raw") and not re.search(
+        r"(rgb|color)_to_depth|to_infra|^[^/]*/.*(color|rgb)", tail
+    )
 
 
 def _preference(topic: str) -> tuple[bool, bool, str]:
-    return not re.search("aligned|registered|depth_to_rgb", topic), bool(_TRANSPORT.search(topic)), topic
+    return not is_aligned(topic), bool(_TRANSPORT.search(topic)), topic
 
 
 def _info(image: str, infos: list[str]) -> str | None:

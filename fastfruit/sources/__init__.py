@@ -1,6 +1,5 @@
 """Where frames come from."""
 
-import itertools
 import os
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from fastfruit.errors import InputError
 from fastfruit.geometry.calibration import Calibration
 from fastfruit.geometry.camera import Camera
 from fastfruit.geometry.camera_files import load_calibration
+from fastfruit.ros.topics import Topics
 from fastfruit.sources import realsense
 from fastfruit.sources.bags import BagSource, is_bag
 from fastfruit.sources.kinect2 import Kinect2
@@ -57,8 +57,8 @@ def _open_camera(name: str, config: Config, calibration: Calibration | None) -> 
         return LiveSource(name, lambda: V4l2(name, config, calibration))
     brand, _, serial = name.partition(":")
     if brand == "ros":
-        openings = itertools.count()
-        return LiveSource(name, lambda: RosCamera(serial, config, calibration, first=next(openings) == 0))
+        known: list[Topics] = []
+        return LiveSource(name, lambda: RosCamera(serial, config, calibration, known))
 
     def open_device() -> Device:
         nonlocal serial

@@ -33,12 +33,13 @@ class BagSource(Source):
             raise InputError(f"{path}: the recording is empty or damaged ({error}); copy it again") from None
         try:
             topics = choose_topics(self._file.types, config.topics)
-            if self._file.notes.get(topics.color, {}).get(VERSION_NOTE, RECORDING_VERSION) != RECORDING_VERSION:
+            version = self._file.notes.get(topics.color, {}).get(VERSION_NOTE)
+            if version not in (None, RECORDING_VERSION):
                 raise InputError("a later fastfruit made this recording; upgrade")
         except InputError as error:
             self._file.close()
             raise InputError(f"{path}: {error}") from None
-        self._assembler = Assembler(topics, calibration, config.tf_frame, PATIENCE)
+        self._assembler = Assembler(topics, calibration, config.tf_frame, 0 if version else PATIENCE)
         super().__init__(text_name(path.resolve().name), self._file.counts.get(topics.color))
 
     def __iter__(self) -> Iterator[Frame]:

@@ -17,6 +17,7 @@ from fastfruit.geometry.registration import Registration
 from fastfruit.sources.live import READ_TIMEOUT_S
 
 COLOR_SIZE, DEPTH_SIZE, FPS = (1920, 1080), (512, 424), 30
+TICK_NS = 125_000
 # The scales of the factory polynomial's input and output, as in libfreenect2's registration.
 _DEPTH_SCALE, _COLOR_SCALE = 0.01, 0.002199
 
@@ -67,7 +68,7 @@ class Kinect2:
             color = cv2.flip(cv2.cvtColor(frames["color"].asarray(), self._to_bgr), 1)
             mirrored_mm = frames["depth"].asarray()[:, ::-1]
             depth_mm = np.where((mirrored_mm > 0) & (mirrored_mm < 65535), mirrored_mm + 0.5, 0).astype(np.uint16)
-            number = frames["color"].sequence
+            number, ticks = frames["color"].sequence, frames["depth"].timestamp - frames["color"].timestamp
         finally:
             self._listener.release(frames)
         try:
@@ -75,7 +76,10 @@ class Kinect2:
             depth, camera = self._factory(depth_mm) if given is None else given.align(COLOR_SIZE, depth_mm)
         except InputError as error:
             raise CameraError(f"kinect2: {error}") from None
-        return Frame(color, depth, camera, index=number, stamp_ns=stamp_ns, captured_ns=captured_ns)
+        lag_ns = ((ticks + 2**31) % 2**32 - 2**31) * TICK_NS  # the counter wraps
+        return Frame(
+            color, depth, camera, index=number, stamp_ns=stamp_ns, captured_ns=captured_ns, depth_lag_ns=lag_ns
+        )
 
     def close(self) -> None:
         self._device.stop()

@@ -166,9 +166,9 @@ class RealSense:
             ) from None
         try:
             _set_exposure(started.get_device(), config.exposure_ms)
-        except BaseException:
+        except (InputError, RuntimeError) as error:
             self.close()
-            raise
+            raise InputError(f"realsense: {error}") from None
 
     def read(self) -> Frame | None:
         arrived, frameset = self._pipeline.try_wait_for_frames(round(1000 * READ_TIMEOUT_S))
@@ -210,7 +210,10 @@ def _link(device: Any) -> str:
 
 
 def _choose_mode(device: Any, stream: str, size: tuple[int, int] | None, fps: float) -> tuple[tuple[int, ...], Any]:
-    offered = modes(device, stream)
+    try:
+        offered = modes(device, stream)
+    except RuntimeError as error:
+        raise InputError(f"the RealSense does not answer ({error}); install librealsense's udev rules") from None
     fitting = [mode for mode in offered if mode[2] == round(fps) and size in (None, mode[:2])]
     if not fitting:
         wanted = f"{size[0]}x{size[1]} " if size else ""
@@ -261,7 +264,10 @@ class RealSenseRecording(Source):
         self._started = False
 
     def __iter__(self) -> Iterator[Frame]:
-        self._pipeline.start(self._request)
+        try:
+            self._pipeline.start(self._request)
+        except RuntimeError as error:
+            raise InputError(f"{self._path}: the recording cannot be played ({error}); copy it again") from None
         self._started = True
         framesets, index, silent_s = _Framesets(self._calibration), 0, 0.0
         while silent_s < 10:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from fastfruit.config import Config
-from fastfruit.errors import CameraError, InputError
+from fastfruit.errors import CameraError, InputError, warn
 from fastfruit.frame import Frame
 from fastfruit.geometry.calibration import Calibration
-from fastfruit.ros.assembler import Assembler, Bundle
+from fastfruit.ros.assembler import TF_TOPICS, Assembler, Bundle
 from fastfruit.ros.node import Node, message_type, ros_module
-from fastfruit.ros.topics import TRANSFORMS, Topics, choose_topics
+from fastfruit.ros.topics import TRANSFORMS, Topics, choose_topics, is_aligned
 from fastfruit.sources.live import READ_TIMEOUT_S, capture_time_ns
 
 DISCOVERY_S, SETTLE_S = 3.0, 0.7  # a driver's topics appear one by one
@@ -20,49 +20,60 @@ PATIENCE = 2
 
 
 class RosCamera:
-    """One subscription to the topics under a prefix. With `first`, topics that stay unusable are an error."""
+    """One subscription to the topics under a prefix.
 
-    def __init__(self, prefix: str, config: Config, calibration: Calibration | None, *, first: bool) -> None:
+    `known` holds the topics of the first opening, which later ones wait for. At the first, a fault ends the run.
+    """
+
+    def __init__(self, prefix: str, config: Config, calibration: Calibration | None, known: list[Topics]) -> None:
         if config.resolution or config.exposure_ms:
             raise InputError("a ROS camera's resolution and exposure are its driver's parameters; set them there")
         opened, self._node = time.monotonic(), Node(f"fastfruit_camera_{os.getpid()}")
         try:
-            topics, types = self._discover(prefix)
+            first, (topics, types) = not known, self._discover(prefix, known)
+            known[:] = [topics]
             self._assembler = Assembler(topics, calibration, config.tf_frame, PATIENCE)
             self._subscribe(topics, types)
+            if first and topics.depth is None:
+                warn(f"no depth topic is under {prefix or '/'}, so fruit gets no position or size")
         except BaseException:
             self._node.close()
             raise
         self._deadline = max(opened + DEADLINE_S, time.monotonic() + FIRST_PAIR_S) if first else None
         self._lack = f"nothing has come on {topics.color}; check that its driver is streaming"
 
-    def _discover(self, prefix: str) -> tuple[Topics, dict[str, str]]:
+    def _discover(self, prefix: str, known: list[Topics]) -> tuple[Topics, dict[str, str]]:
         node, deadline, found = self._node.ros, time.monotonic() + DISCOVERY_S, None
         while True:
             types = {name: kinds[0] for name, kinds in node.get_topic_names_and_types() if node.count_publishers(name)}
             try:
                 topics = choose_topics(types, prefix)
+                if known and known[0].depth and not topics.depth:
+                    raise InputError(f"{known[0].depth} is gone")
             except InputError as error:
                 if time.monotonic() > deadline:
                     raise InputError(f"ros:{prefix}: {error}; check the prefix and ROS_DOMAIN_ID") from None
             else:
                 found = found or time.monotonic()
-                if time.monotonic() > found + SETTLE_S:
+                if time.monotonic() > (found + SETTLE_S if topics.depth else deadline):
                     return topics, types
             time.sleep(0.05)
 
     def _subscribe(self, topics: Topics, types: dict[str, str]) -> None:
         qos = ros_module("rclpy.qos")
         profiles = dict.fromkeys(filter(None, topics), qos.qos_profile_sensor_data)
-        if TRANSFORMS in types.values() or self._assembler.needs_poses:  # a robot's tf may start after its camera
+        # A robot's tf is busy, and is read only where it is needed. It may start after the camera.
+        may_register = topics.depth and not is_aligned(topics.depth)
+        if self._assembler.needs_poses or (may_register and "/tf" in types and "/tf_static" not in types):
             profiles["/tf"] = qos.QoSProfile(depth=100, reliability=qos.ReliabilityPolicy.BEST_EFFORT)
+        if self._assembler.needs_poses or (may_register and "/tf_static" in types):
             profiles["/tf_static"] = qos.QoSProfile(depth=100, durability=qos.DurabilityPolicy.TRANSIENT_LOCAL)
         for topic, profile in profiles.items():
             kind = message_type(types.get(topic, TRANSFORMS))
             self._node.ros.create_subscription(kind, topic, partial(self._receive, topic), profile)
 
     def _receive(self, topic: str, message: object) -> None:
-        self._heard = True
+        self._heard = topic not in TF_TOPICS
         try:
             self._assembler.add(topic, message)
         except InputError as error:

@@ -27,7 +27,7 @@ class V4l2:
         if not os.access(path, os.R_OK | os.W_OK):
             remedy = "join the group `video`" if os.access(path, os.F_OK) else "check the cable"
             raise InputError(f"{path}: the camera is missing or not permitted; {remedy}")
-        self._calibration, self._number = calibration, 0
+        self._calibration, self._number, self._last_ns = calibration, 0, 0
         self._capture = capture = cv2.VideoCapture(path, cv2.CAP_V4L2)
         if not capture.isOpened():
             raise InputError(f"{path}: not a camera, or in use; a camera's second /dev/video node holds only metadata")
@@ -71,7 +71,8 @@ class V4l2:
             camera = self._calibration.camera_for(color) if self._calibration else None
         except InputError as error:
             raise CameraError(f"{error}, or set --resolution") from None
-        self._number += 1
+        self._number += max(1, round((captured_ns - (self._last_ns or captured_ns)) / 1e6 / self._period_ms - 0.25))
+        self._last_ns = captured_ns
         stamp_ns = time.time_ns() - (time.monotonic_ns() - captured_ns)
         return Frame(
             color, None, camera, temperatures_c=celsius, index=self._number, stamp_ns=stamp_ns, captured_ns=captured_ns

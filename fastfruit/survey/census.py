@@ -17,7 +17,7 @@ from fastfruit.survey.records import CountedFruit, Pass
 from fastfruit.tracking.tracker import Tracker
 
 CLEAR_SIGHTINGS = 3  # a real fruit is seen clearly now and then; a leaf that looks like one is not
-CLEAR = 0.55  # of the way from the lowest score that is reported to 1
+CLEAR_SCORE, CLEAR_SHARE = 0.73, 0.87  # or this share of the pass's best score, for a model that scores lower
 SAME_FRUIT = 0.6  # of a diameter, between the centres of two tracks
 BEYOND, UNRANGED, DOUBTFUL = "beyond the range", "without any depth", "doubtful"
 
@@ -27,7 +27,7 @@ class _Track:
     first_frame: int
     epoch: int  # positions are comparable only between two restarts of the tracker
     labels: Counter[str] = field(default_factory=Counter)
-    clear: int = 0
+    best_scores: tuple[float, ...] = ()
     near: int = 0
     far: int = 0
     visible: float = 0.0
@@ -41,9 +41,10 @@ class _Track:
 class Census:
     """A stage, after the tracker. Without a tracker, every fruit of every picture counts."""
 
-    def __init__(self, tracker: Tracker | None, folder: Path, max_range_m: float, min_score: float) -> None:
+    def __init__(self, tracker: Tracker | None, folder: Path, max_range_m: float) -> None:
         self._tracker, self._max_range_m = tracker, max_range_m
-        self._clear_score = min_score + CLEAR * (1 - min_score) if tracker else 0
+        self._best_score = 0.0
+        self._first_pose: Array | None = None
         self._tracks: dict[int, _Track] = {}
         self._pictures, self._meter = Pictures(folder), QualityMeter()
         self._last: tuple[Frame, dict[int, tuple[Box, float]]] | None = None
@@ -66,7 +67,10 @@ class Census:
                 track = self._tracks.setdefault(key, _Track(frame.index, self._tracker.resets if self._tracker else 0))
                 self._note(track, fruit, place_m, depth_m)
                 seen[key] = fruit.box, fruit.visible
-        self._base_frame = result.base_frame or ""
+        if (pose := result.base_from_camera) is not None:
+            self._first_pose = pose if self._first_pose is None else self._first_pose
+            if not np.allclose(pose, self._first_pose, atol=0.005):  # a fixed mount says nothing of the way driven
+                self._base_frame = result.base_frame or ""
         self._keep_last_picture(seen)
         self._last = frame, seen
         return result
@@ -74,7 +78,8 @@ class Census:
     def _note(self, track: _Track, fruit: Fruit, place_m: list[float], depth_m: float) -> None:
         track.labels[fruit.label] += 1
         track.visible = max(track.visible, fruit.visible)
-        track.clear += fruit.score >= self._clear_score
+        track.best_scores = tuple(sorted((*track.best_scores, fruit.score))[-CLEAR_SIGHTINGS:])
+        self._best_score = max(self._best_score, fruit.score)
         track.near += depth_m <= self._max_range_m
         track.far += depth_m > self._max_range_m
         track.sizes_mm, track.base_m = (
@@ -84,13 +89,17 @@ class Census:
         if not np.isnan(place_m[2]):
             track.position_m = place_m[0], place_m[1], place_m[2]
 
+    def _clear(self, track: _Track) -> int:
+        least = min(CLEAR_SCORE, CLEAR_SHARE * self._best_score) if self._tracker else 0
+        return sum(score >= least for score in track.best_scores)
+
     def _keep_last_picture(self, now_seen: dict[int, tuple[Box, float]]) -> None:
         """If a fruit that may count, and is in no picture yet, has just gone out of sight."""
         if self._last is None:
             return
         frame, seen = self._last
         gone = (self._tracks[key] for key in seen.keys() - now_seen.keys())
-        if any(track.clear and track.near >= track.far and not track.picture for track in gone):
+        if any(self._clear(track) and track.near >= track.far and not track.picture for track in gone):
             name = self._pictures.keep(frame.index, frame.color, {key: box for key, (box, _) in seen.items()})
             for key, (_, visible) in seen.items():
                 if visible > self._tracks[key].picture_worth:
@@ -99,7 +108,7 @@ class Census:
     def finish(self, skipped: list[str]) -> Pass:
         self._keep_last_picture({})
         # In a set of pictures that barely overlap, no fruit can be seen three times.
-        typical = statistics.median([t.labels.total() for t in self._tracks.values() if t.clear] or [0])
+        typical = statistics.median([t.labels.total() for t in self._tracks.values() if self._clear(t)] or [0])
         needed = CLEAR_SIGHTINGS if typical >= 3 * CLEAR_SIGHTINGS else 1
         verdicts = {key: self._objection(track, needed) for key, track in self._tracks.items()}
         groups = _same_fruit(
@@ -132,7 +141,7 @@ class Census:
     def _objection(self, track: _Track, needed: int) -> str:
         if track.far > track.near:
             return BEYOND
-        if track.clear < needed:
+        if self._clear(track) < needed:
             return DOUBTFUL
         return UNRANGED if self._has_depth and not track.near else ""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.evaluation.sizes import INTERVAL_90
-from fastfruit.survey.census import UNRANGED
+from fastfruit.survey.census import BEYOND, DOUBTFUL, UNRANGED
 from fastfruit.survey.records import CountedFruit, Pass
 from fastfruit.survey.reference import Reference
 
@@ -109,6 +109,7 @@ def _bias(bias_mm: float, margin_mm: float) -> Figures:
 
 def warnings_of(found: Pass) -> list[str]:
     quality, sized = found.quality, sum(fruit.diameter_mm is not None for fruit in found.fruits)
+    doubtful = found.left_out.get(DOUBTFUL, 0)
     shares = {
         "are blurred. Drive more slowly, or shorten the exposure.": quality.blurred,
         "are overexposed. Keep the sun behind the camera, or shorten the exposure.": quality.overexposed,
@@ -123,7 +124,10 @@ def warnings_of(found: Pass) -> list[str]:
         and 2 * sized < len(found.fruits),
         f"{found.left_out.get(UNRANGED)} fruit never had depth, may hang in the next row, and are left out.": UNRANGED
         in found.left_out,
-        f"The camera's motion was lost in {found.lost_frames} frames, so fruit may count twice.": found.lost_frames
+        "More is left out as doubtful than is counted; the model may not suit this crop.": doubtful
+        > max(len(found.fruits), 5),
+        "All the fruit is beyond --max-range.": BEYOND in found.left_out and not found.fruits,
+        f"The camera's motion was lost in {found.lost_frames} frames, so the count is unsure.": found.lost_frames
         > 0.02 * found.frames,
         f"Tracking started anew {found.restarts} times; the fruit in sight then counts twice.": found.restarts,
     }

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from concurrent.futures import Executor, ProcessPoolExecutor, as_completed, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata, resources
@@ -32,6 +32,9 @@ from fastfruit.tracking.tracker import Tracker
 
 VERSION = metadata.version("fastfruit")
 _FILE_SETTINGS = ("model", "camera", "trajectory", "hue")
+_INPUT_SUFFIXES = sets.DEPTH_SUFFIXES | {".json", ".yaml", ".yml", ".onnx", ".db3", ".mcap", ".zstd"}
+_NO_INPUTS = ("summary.json", "annotations.json", "scores.json", "mistakes.jpg")
+MOST_THREADS = 4  # for one pass
 _CALIBRATION_PARTS = ("calib_color.yaml", "color_camera.yaml")  # these are read with the files beside them
 
 
@@ -91,16 +94,14 @@ def _row_names(sources: list[Path]) -> list[str]:
 
 def _digest(path: Path, out: Path, *, read: bool) -> str:
     """Of a file or a folder. A recording is too large to read for this, and is known by its size and date."""
-    digest, out = hashlib.sha256(), out.resolve()
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        own = file.relative_to(path).parts
-        if (
-            file.is_file()
-            and not any(part[0] == "." or part == "__pycache__" for part in own)
-            and out not in file.resolve().parents
-        ):
+    digest, passes = hashlib.sha256(), (out / "passes").resolve()
+    folders = [path, *(child for child in path.iterdir() if child.is_dir())] if path.is_dir() else []
+    files = [file for folder in folders if folder.resolve() != passes for file in folder.iterdir()]
+    for file in sorted(files) if folders else [path]:
+        counts = file == path or file.suffix.lower() in _INPUT_SUFFIXES
+        if counts and file.is_file() and file.name[0] != "." and file.name not in _NO_INPUTS:
             stamp = file.read_bytes() if read else f"{file.stat().st_size} {file.stat().st_mtime_ns}".encode()
-            digest.update(os.fsencode("/".join(own)) + stamp)
+            digest.update(os.fsencode(file.relative_to(path)) + stamp)
     return digest.hexdigest()
 
 
@@ -119,34 +120,51 @@ def compute(job: Job, threads: int, version: str = VERSION) -> str | None:
                 staged.rename(job.folder)
     except (InputError, OSError) as error:
         return str(error)
+    except Exception as error:  # the other rows must still finish
+        return repr(error)
     return None
 
 
-def _count(job: Job, threads: int, folder: Path) -> Pass:
+def _count(job: Job, threads: int, folder: Path, *, loose: bool = False) -> Pass:
     config = job.config.replace(threads=threads, realtime=False, gripper_radius_mm=0, workspace_m=())
     with open_source(job.source, config) as source:
-        stages = stages_for(config, sequence=source.is_set if isinstance(source, PictureSource) else True)
+        pictures = source if isinstance(source, PictureSource) else None
+        stages = stages_for(config.replace(track=not loose and (pictures is None or pictures.is_set)))
         tracker = next((stage for stage in stages if isinstance(stage, Tracker)), None)
-        census, runtime = Census(tracker, folder, job.max_range_m, config.min_score), Runtime(threads)
+        census, runtime = Census(tracker, folder, job.max_range_m), Runtime(threads)
         runtime.add(source, Pipeline(config), *stages, census)
         runtime.run([])
-        return census.finish(source.skipped)
+        found = census.finish(source.skipped)
+    if pictures and 2 * found.lost_frames >= max(found.frames - 1, 1):  # unrelated photos, laid out as a set
+        for picture in folder.iterdir():
+            picture.unlink()
+        return _count(job, threads, folder, loose=True)
+    return found
 
 
 def compute_all(jobs: list[Job], cores: int, scheduler: str | None) -> Iterator[tuple[Job, str | None]]:
     """Yields each job as it ends, with its fault. Decoding has a thread of its own, beside the pipeline's."""
-    for leftover in jobs[0].folder.parent.glob(".*.partial") if jobs else ():
+    if not jobs:
+        return
+    for leftover in jobs[0].folder.parent.glob(".*.partial"):
         shutil.rmtree(leftover, ignore_errors=True)
     workers = min(len(jobs), cores)
-    if workers <= 1 and not (scheduler and jobs):
-        yield from ((job, compute(job, max(1, cores - 1))) for job in jobs)
+    threads = 1 if scheduler else min(max(1, cores // workers - 1), MOST_THREADS)
+    if workers == 1 and not scheduler:
+        yield from ((job, compute(job, threads)) for job in jobs)
         return
-    threads = 1 if scheduler else max(1, cores // workers - 1)
     with _cluster(scheduler) if scheduler else _processes(workers) as executor:
         futures = {executor.submit(compute, job, threads, VERSION): job for job in jobs}
-        for future in as_completed(futures):
-            error = future.exception()
-            yield futures[future], f"its worker failed: {error!r}" if error else future.result()
+        yield from ((futures[future], future.result()) for future in as_completed(futures) if not future.exception())
+    # One worker that dies breaks a whole pool, so each pass that was left gets a pool of its own.
+    for future, job in futures.items():
+        if future.exception() and not scheduler:
+            with _processes(1) as executor:
+                wait([future := executor.submit(compute, job, threads)])
+            if not future.exception():
+                yield job, future.result()
+        if error := future.exception():
+            yield job, f"its worker failed: {error!r}"
 
 
 @contextmanager
@@ -165,12 +183,12 @@ def _processes(workers: int) -> Iterator[Executor]:
 def _end_with_parent() -> None:
     """A worker whose survey was killed would otherwise wait for work for ever."""
 
-    def wait() -> None:
+    def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

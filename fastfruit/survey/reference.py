@@ -11,13 +11,15 @@ from fastfruit.documents import read_text
 from fastfruit.errors import InputError
 
 PLAUSIBLE_MM = (10, 400)
+HEADING_LINES = 20
 _UNITS_MM = {"": 1.0, "mm": 1.0, "cm": 10.0, "in": 25.4, "inch": 25.4, "inches": 25.4}
 _TITLES = {
     "row": re.compile("(row|pass|source)(name|id)?"),
-    "id": re.compile("(fruit)?(id|number|no)|fruit"),
+    "id": re.compile("(fruit)?id"),
     "diameter": re.compile(f"(?:cal+iper)?(?:diameter|size|cal+iper)({'|'.join(_UNITS_MM)})"),
     "count": re.compile("(hand|fruit|manual)?count"),
 }
+_SUMMARY = re.compile(r"(average|avg|mean|median|total|sum|min|max|minimum|maximum|sd|stdev|std)\W*", re.IGNORECASE)
 _NO_VALUE = ("", "na", "n/a", "-", "–")
 
 
@@ -44,7 +46,9 @@ def read_references(path: Path, rows: list[str]) -> dict[str, Reference]:
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str], float]]:
     """Each line with a value: its number, its cells by column, and the sizes' unit."""
-    text = read_text(path, "reference file", max_bytes=20_000_000)
+    text = read_text(
+        path, "reference file", max_bytes=20_000_000, errors="replace"
+    )  # Excel's own encoding spoils only accents
     try:
         tables = [_under_titles(text, delimiter) for delimiter in ";\t,"]
     except csv.Error as error:
@@ -63,20 +67,20 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str], float]]:
             )
         named = {columns[place][0]: cell.strip() for place, cell in enumerate(cells) if place in columns}
         named = {name: cell for name, cell in named.items() if cell.lower() not in _NO_VALUE or name == "row"}
-        if cells != titles and ("diameter" in named or "count" in named):
+        if (
+            cells != titles
+            and not any(_SUMMARY.fullmatch(cell.strip()) for cell in cells)
+            and ("diameter" in named or "count" in named)
+        ):
             yield line, named, unit_mm
 
 
 def _under_titles(text: str, delimiter: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The titles are on the last line before the first number, so that a sheet's own heading is passed over."""
-    reader, titles = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), list[str]()
-    lines: list[tuple[int, list[str]]] = []
-    for cells in reader:
-        if _columns(cells) and not lines:
-            titles = cells
-        elif titles and any(cell.strip() for cell in cells):
-            lines.append((reader.line_num, cells))
-    return titles, lines
+    """The titles are the line that names most columns, and the last such, so that a sheet's heading is passed over."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    lines = [(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells)] or [(0, [])]
+    _, titles = max(reversed(lines[:HEADING_LINES]), key=lambda line: len(_columns(line[1])))
+    return titles, lines[[cells for _, cells in lines].index(titles) + 1 :]
 
 
 def _columns(titles: list[str]) -> dict[int, tuple[str, re.Match[str]]]:
@@ -107,7 +111,8 @@ def _row(name: str, rows: list[str]) -> str:
 def _add(reference: Reference, cells: dict[str, str], unit_mm: float) -> None:
     if "count" in cells:
         count = _whole(cells["count"])
-        if reference.hand_count not in (None, count):
+        # Beside sizes, a row's count may be filled down. By itself, a second one is of another tree or day.
+        if reference.hand_count not in ((None, count) if "diameter" in cells else (None,)):
             raise InputError(f"this row has two hand counts, {reference.hand_count} and {count}; give their sum once")
         reference.hand_count = count
     if "diameter" not in cells:

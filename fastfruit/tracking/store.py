@@ -8,6 +8,7 @@ from fastfruit.geometry.sizing import SCALE_SD, Measurements
 
 MAX_TRACKS = 4000  # then those that were seen longest ago are forgotten
 CONFIRMED_HITS = 3
+JUMP_SDS = 2.5
 SWAY_M_PER_S = 0.06  # how fast a position that is not measured grows doubtful
 # Views share the depth camera's scale and the outliner's bias. The rest of their error is shared less as they part.
 SHARED_SD = np.hypot(SCALE_SD, 0.005)
@@ -45,8 +46,11 @@ def fuse(tracks: Array, measured: Measurements, rows: Array, world_from_camera: 
     ranges_m, first = np.linalg.norm(offsets_m, axis=1), tracks["views"] == 0
     noise_m2 = measured.center_sds_m[rows] ** 2
     doubt_m2 = tracks["center_variance_m2"] + (SWAY_M_PER_S * (now_ns - tracks["measured_ns"]) / 1e9) ** 2
-    gains = np.where(first, 1, doubt_m2 / (doubt_m2 + noise_m2))
-    tracks["center_m"] += gains[:, None] * (offsets_m + world_from_camera[:3, 3] - tracks["center_m"])
+    jumps_m = offsets_m + world_from_camera[:3, 3] - tracks["center_m"]
+    # Half-way between two places that cannot both be right, there is only air.
+    jumped = first | (np.square(jumps_m).sum(axis=1) > JUMP_SDS**2 * (doubt_m2 + noise_m2))
+    gains = np.where(jumped, 1, doubt_m2 / (doubt_m2 + noise_m2))
+    tracks["center_m"] += gains[:, None] * jumps_m
     tracks["center_variance_m2"], tracks["measured_ns"] = gains * noise_m2, now_ns
     tracks["views"] += 1
 

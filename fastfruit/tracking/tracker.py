@@ -21,10 +21,13 @@ GATE_RADII = 1.0  # between where a fruit is expected and where it is found
 GATE_GROWTH = 0.8  # radii more, for each second that it has not been seen, up to one
 MIN_RADIUS_PX = 9
 MAX_SIZE_RATIO = 1.9
-RANGE_GATE = (0.05, 0.05)  # metres, plus this share of the range
+RANGE_GATE = (0.035, 0.04)  # metres, plus this share of the range
 HOLD_NS = 500_000_000  # a fruit that is out of sight stays in the results this long
 TOO_NEAR_M = 0.25  # or for as long as it is this near, where it outgrows the picture
 PARALLAX_PX = 12  # of motion, at which a fruit's own slide counts half
+STILL_POSE = 0.0005  # metres and radians between two frames: a joint encoder's noise is less
+MAX_GAP_NS = 1_000_000_000  # that no known motion bridges
+BLANK_GREYS = 4  # a picture with less contrast says nothing against the tracks
 MAX_LOST_FRAMES = 10  # in a row whose motion is unknown
 
 
@@ -45,13 +48,14 @@ class Tracker:
         self._classes: list[str] = []
         self._next_id = 1
         self.lost_frames = 0  # in which the camera's motion could not be told
+        self.camera_from_world = np.eye(4)
         self.resets = -1
         self.reset()
 
     def reset(self) -> None:
         """Forgets every track. No identity is ever given out twice."""
         self._tracks = np.zeros(0, store.TRACK)
-        self.camera_from_world, self._motion = np.eye(4), np.eye(4)
+        self._motion = np.eye(4)
         self._before: Snapshot | None = None
         self._pose: Array | None = None
         self._before_ns, self._now_ns, self._scene_m, self._lost_in_a_row = 0, 0, 1.0, 0
@@ -72,7 +76,7 @@ class Tracker:
 
         found = self._found(result)
         rows, expected = self._expected(camera, followed)
-        matches = self._match(found, expected, self._tracks[rows])
+        matches = self._match(found, expected, self._tracks[rows], np.isfinite(result.measurements.diameters_mm))
         self._correct_drift(found, matches, rows, camera, has_pose=pose is not None)
         own = self._absorb(result, found, np.where(matches >= 0, np.append(rows, -1)[matches], -1), camera)
         result = self._report(result, own, rows, expected, np.array([width, height]))
@@ -82,24 +86,23 @@ class Tracker:
     def _move(self, now: Snapshot, camera: Camera, pose: Array | None, now_ns: int) -> dict[int, Array]:
         """Moves the camera. Without depth, it also returns where the flow took each row that the last frame saw."""
         before, followed = self._before, {}
-        # A pose that never changes is that of a camera fixed to the robot, which may itself be driving.
-        if pose is not None and self._pose is not None and np.abs(pose - self._pose).max() > 1e-9:
-            self._motion = inverted(pose) @ self._pose
+        by_pose = None if pose is None or self._pose is None else inverted(pose) @ self._pose
+        # A pose that stays is that of a camera fixed to the robot, or on a parked arm, and the robot may be driving.
+        if by_pose is not None and np.abs(by_pose - np.eye(4)).max() > STILL_POSE:
+            self._motion = by_pose
         elif before is not None:
             rows = np.flatnonzero((self._tracks["seen_ns"] == self._now_ns) & (not before.has_depth))
             motion = estimate_motion(before, now, camera, self._scene_m, self._motion, self._tracks["pixel"][rows])
-            self._lost_in_a_row = 0 if motion else self._lost_in_a_row + 1
+            self._lost_in_a_row = 0 if motion or by_pose is not None else self._lost_in_a_row + 1
+            self.lost_frames += self._lost_in_a_row > 0
             if motion:
-                self._motion, followed = (
-                    motion.now_from_before,
-                    dict(zip(rows.tolist(), motion.followed_px, strict=True)),
-                )
-            elif pose is not None and self._pose is not None:
-                self._motion, self._lost_in_a_row = np.eye(4), 0
-            else:
-                self.lost_frames += 1
-                if self._lost_in_a_row > MAX_LOST_FRAMES and now.gray.std() > 4 and len(self._tracks):
-                    self.reset()
+                self._motion = motion.now_from_before
+                followed = dict(zip(rows.tolist(), motion.followed_px, strict=True))
+            if by_pose is not None and (not motion or np.array_equal(self._motion, np.eye(4))):
+                self._motion = by_pose
+            adrift = self._lost_in_a_row > MAX_LOST_FRAMES or (not motion and now_ns - self._now_ns > MAX_GAP_NS)
+            if adrift and now.gray.std() > BLANK_GREYS and len(self._tracks):
+                self.reset()
         self.camera_from_world = self._motion @ self.camera_from_world
         flat_m = max(self._scene_m + self._motion[2, 3], 0.05)
         self._scene_m = float(np.nanpercentile(now.grid_depths_m, 30)) if now.has_depth else flat_m
@@ -129,7 +132,7 @@ class Tracker:
         depths_m = np.where(self._tracks["ranged"][rows], depths_m, np.nan)
         return rows, _Seen(pixels, radii_px, depths_m, self._tracks["class_id"][rows])
 
-    def _match(self, found: _Seen, expected: _Seen, tracks: Array) -> Array:
+    def _match(self, found: _Seen, expected: _Seen, tracks: Array, measured: Array) -> Array:
         """For each fruit that was found, its index among the expected, or −1."""
         if not (len(found.pixels) and len(tracks)):
             return np.full(len(found.pixels), -1)
@@ -141,9 +144,10 @@ class Tracker:
             RANGE_GATE[0] + RANGE_GATE[1] * expected.depths_m
         )
         steps = np.where(np.isnan(steps), 0.3, steps)
-        # Close to the expected place, a wrong size or range is more likely a leaf's doing than another fruit.
-        allowed = (gaps < GATE_RADII + GATE_GROWTH * unseen_s) & (
-            np.maximum(ratios, steps) < np.where(gaps < 0.5, 2, 1)
+        # A wrong size or a rough range may be a leaf's doing. A measured range that differs is the fruit behind.
+        slack, sure = np.where(gaps < 0.5, 2, 1), measured[:, None] & (tracks["views"] > 0)
+        allowed = (
+            (gaps < GATE_RADII + GATE_GROWTH * unseen_s) & (ratios < slack) & (steps < np.where(sure, 1, 1.5 * slack))
         )
         doubts = 0.3 * unseen_s + 0.3 * (tracks["hits"] < store.CONFIRMED_HITS)
         costs = gaps + 0.4 * (ratios + steps) + doubts + 0.3 * (found.class_ids[:, None] != expected.class_ids)

@@ -50,10 +50,11 @@ def fit(
     photos: Photos,
     schedule: Schedule,
     checkpoint: Path,
+    identity: str,
     report: Callable[[str], None],
 ) -> None:
     """Continues from `checkpoint` if it exists, and keeps it up to date."""
-    done = _restore(networks, checkpoint) if checkpoint.exists() else 0.0
+    done = _restore(networks, checkpoint, identity) if checkpoint.exists() else 0.0
     if done >= 1:
         return
     step = GpuStep(networks) if torch.cuda.is_available() else CpuStep(networks)
@@ -78,25 +79,24 @@ def fit(
         now = time.monotonic()
         progress = done + (now - start) / (60 * schedule.minutes)
         if now - saved > CHECKPOINT_SECONDS or progress >= 1:
-            _save(networks, checkpoint, progress)
+            _save(networks, checkpoint, identity, progress)
             left_min, loss = max(1 - progress, 0) * schedule.minutes, sum(value.item() for value in parts.values())
             report(f"{min(progress, 1):4.0%}  {left_min:.1f} minutes left  {seen} pictures  loss {loss:.2f}")
             saved = now
     lay_out(networks, "cpu", torch.contiguous_format)
 
 
-def _save(networks: Networks, path: Path, progress: float) -> None:
+def _save(networks: Networks, path: Path, identity: str, progress: float) -> None:
     partial = path.with_suffix(".partial")
     tensors = {name: value.cpu().contiguous() for name, value in networks.state_dict().items()}
-    save_file(tensors, partial, {"progress": str(progress), "classes": ", ".join(networks.info.classes)})
+    save_file(tensors, partial, {"progress": str(progress), "identity": identity})
     partial.replace(path)
 
 
-def _restore(networks: Networks, path: Path) -> float:
+def _restore(networks: Networks, path: Path, identity: str) -> float:
     with safe_open(path, "pt") as file:
         notes = file.metadata() or {}
-    weights = load_file(path)
-    if notes.get("classes") != ", ".join(networks.info.classes) or weights.keys() != networks.state_dict().keys():
-        raise InputError(f"{path.parent} holds an unfinished model of other classes or keypoints; choose another --out")
-    networks.load_state_dict(weights)
+    if notes.get("identity") != identity:
+        raise InputError(f"{path.parent} holds an unfinished model of other labels or settings; choose another --out")
+    networks.load_state_dict(load_file(path))
     return float(notes["progress"])

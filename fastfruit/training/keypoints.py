@@ -26,6 +26,15 @@ class Pose:
 
 def derive_pose(color: Array, mask: Array) -> Pose | None:
     """`mask` is picture-sized, and shows a whole fruit. A round fruit gives a pose only if its calyx stands out."""
+    x, y, width, height = cv2.boundingRect(mask)
+    pad = max(width, height) // 3
+    left, top = max(x - pad, 0), max(y - pad, 0)
+    window = np.s_[top : y + height + pad, left : x + width + pad]
+    pose = _derive(color[window], mask[window].copy())
+    return pose and pose.moved(np.array([[1, 0, left], [0, 1, top]]))
+
+
+def _derive(color: Array, mask: Array) -> Pose | None:
     pixels = np.argwhere(mask)[:, ::-1].astype(np.float32)
     middle = pixels.mean(axis=0)
     variances, axes = np.linalg.eigh(np.cov(pixels.T))

@@ -47,7 +47,7 @@ def load_photos(sets: list[LabelledSet], info: ModelInfo, outline: Outline | Non
         smallest_px = float(np.percentile(sizes_px, 5)) if sizes_px else 0.0
         labelled_from_px = {"complete": 0.0, "foreground": smallest_px, "partial": math.inf}[labelled.completeness]
         load = partial(_load, labelled, labels, labelled_from_px, info.keypoints, outline)
-        with ThreadPoolExecutor() as pool:
+        with ThreadPoolExecutor(4) as pool:
             loaded = list(pool.map(load, labelled.pictures))
         for layer, _ in loaded:
             has_fruit = any(instance.label != IGNORED for instance in layer.instances)

@@ -1,5 +1,6 @@
 """From labelled sets to a model folder."""
 
+import hashlib
 import shutil
 from collections.abc import Callable
 from functools import partial
@@ -47,6 +48,11 @@ def train(
     base = _starting_model(start, method, sets[0])
     keypoints = method == "keypoints" if method else sets[0].has_keypoints or bool(base and base.info.keypoints)
     info, splits = ModelInfo(1, sets[0].classes(), keypoints), [labelled.split(HELD_OUT) for labelled in sets]
+    for _, part in splits:  # a fault in these would otherwise show only after the training
+        for picture in part.pictures:
+            part.read(picture)
+            for label in part.annotations[picture.id]:
+                label.mask(picture.width, picture.height)
     photos = load_photos([learned for learned, _ in splits], info, _outlining(base) if base else None)
     if not photos.with_fruit:
         raise InputError(f"{sets[0].folder}: only the photos held out for validation have fruit; label more of them")
@@ -60,7 +66,7 @@ def train(
         if base is not None:
             networks.start_from(load_file(base.folder / WEIGHTS_FILE), base.info.classes)
         out.mkdir(parents=True, exist_ok=True)
-        fit(networks, photos, schedule, checkpoint, report)
+        fit(networks, photos, schedule, checkpoint, _identity(sets, info, base), report)
     except SafetensorError as error:
         file = checkpoint if checkpoint.exists() or base is None else base.folder / WEIGHTS_FILE
         raise InputError(f"{file}: not a whole safetensors file ({error}); delete it, or copy it again") from None
@@ -82,6 +88,12 @@ def _starting_model(start: str | None, method: str | None, first: LabelledSet) -
     return Model.load(
         start or ("vegetables" if method == "keypoints" or (not method and first.has_keypoints) else "apple")
     )
+
+
+def _identity(sets: list[LabelledSet], info: ModelInfo, base: Model | None) -> str:
+    """A checkpoint is continued only by a run of the same labels, from the same model."""
+    labels = [(labelled.pictures, [labelled.annotations[p.id] for p in labelled.pictures]) for labelled in sets]
+    return hashlib.sha256(msgspec.json.encode([info, base and base.folder.name, labels])).hexdigest()
 
 
 def _outlining(model: Model) -> Outline:

@@ -73,7 +73,10 @@ def test_every_format_gives_the_same_label(tmp_path, kind, files):
 
 def test_an_overhanging_box_and_a_picture_without_fruit_are_ordinary(tmp_path):
     labelled = load_labels(
-        write(tmp_path, YOLO | {"labels/train/a.txt": "1 0.97 0.5 0.1 0.2", "images/val/b.jpg": None})
+        write(
+            tmp_path,
+            YOLO | {"labels/train/a.txt": "1 0.97 0.5 0.1 0.2", "images/train/b.jpg": None, "images/test/c.jpg": None},
+        )
     )
     assert [len(labelled.annotations[picture.id]) for picture in labelled.pictures] == [1, 0]
 
@@ -84,7 +87,6 @@ def test_an_overhanging_box_and_a_picture_without_fruit_are_ordinary(tmp_path):
         ({"annotations.json": coco()}, "annotations.json.*a.jpg, which is not there"),
         ({"annotations.json": coco(width=200), "a.jpg": None}, "a.jpg: the labels are for 200×50"),
         ({"annotations.json": coco(bbox=[300, 10, 40, 30]), "a.jpg": None}, "another picture size"),
-        ({"annotations.json": coco(names=["eye"], keypoints=[1, 1, 2]), "a.jpg": None}, "peduncle, top"),
         (YOLO | {"labels/train/b.txt": "1 0.4 0.5 0.4 0.6"}, "b.txt: these labels have no picture"),
         (YOLO | {"labels/train/a.txt": "\n1 40 25 40 30"}, "a.txt, line 2.*not pixels"),
         (YOLO | {"labels/train/a.txt": "2 0.4 0.5 0.4 0.6"}, "class 2"),
@@ -98,6 +100,8 @@ def test_a_fault_names_its_file(tmp_path, files, cause):
 
 
 def test_a_photos_tiles_stay_on_one_side_of_the_split(tmp_path):
-    labels = coco() | {"images": [{**coco()["images"][0], "id": n, "group": n // 3} for n in range(60)]}
-    rest, held = load_labels(write(tmp_path, {"annotations.json": labels, "a.jpg": None})).split(0.1)
+    labels = coco() | {"images": [{**coco(f"{n}.jpg")["images"][0], "id": n, "group": n // 3} for n in range(60)]}
+    rest, held = load_labels(
+        write(tmp_path, {"annotations.json": labels} | {f"{n}.jpg": None for n in range(60)})
+    ).split(0.1)
     assert (len(held.pictures), {p.group for p in rest.pictures} & {p.group for p in held.pictures}) == (6, set())

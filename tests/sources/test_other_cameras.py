@@ -55,7 +55,10 @@ class FakeFreenect2:
         time.sleep(0.01)
         self.held, self.sequence = True, self.sequence + 1
         buffers = {name: image[:, ::-1].copy() for name, image in self.images.items()}
-        return {name: SimpleNamespace(asarray=lambda b=b: b, sequence=self.sequence) for name, b in buffers.items()}
+        return {
+            name: SimpleNamespace(asarray=lambda b=b: b, sequence=self.sequence, timestamp=266 * self.sequence)
+            for name, b in buffers.items()
+        }
 
     def release(self, frames):
         self.held = False

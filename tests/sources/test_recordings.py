@@ -164,7 +164,7 @@ def test_a_file_that_is_no_recording(cli, tmp_path, name):
             ["/camera/depth/image_rect_raw", "/camera/infra1/image_rect_raw", "/camera/color/image_raw/compressed"],
         ),
         ("/zed/rgb/image_rect_color", "/zed/depth/depth_registered", ["/zed/left/image_rect_gray"]),
-        ("/rgb/image_raw", "/depth_to_rgb/image_raw", ["/depth/image_raw", "/ir/image_raw"]),
+        ("/rgb/image_raw", "/depth_to_rgb/image_raw", ["/depth/image_raw", "/ir/image_raw", "/rgb_to_depth/image_raw"]),
         ("/kinect2/qhd/image_color_rect", "/kinect2/qhd/image_depth_rect", ["/kinect2/qhd/image_mono"]),
         ("/depth_camera/color/image_raw", "/depth_camera/depth/image_raw", []),
     ],
@@ -182,3 +182,14 @@ def test_two_cameras_need_a_prefix():
     with pytest.raises(InputError, match="several colour cameras"):
         choose_topics(offered)
     assert choose_topics(offered, "left").color == "/left/color/image_raw"
+
+
+def test_a_replay_keeps_each_frames_own_depth(tmp_path):
+    color, depths = np.zeros((480, 640, 3), np.uint8), [np.full((480, 640), 500 + n, np.uint16) for n in range(4)]
+    with closing(Recorder(tmp_path / "a.mcap")) as recorder:
+        for index, depth in enumerate(depths):
+            recorder.write(Frame(color, None if index == 2 else depth, CAMERA, index=index, depth_lag_ns=20_000_000))
+    unaligned = {"depth_camera": msgspec.to_builtins(CAMERA), "color_from_depth": [0.3, 0, 0.1, 0, 0, 0, 1]}
+    (tmp_path / "camera.json").write_text(json.dumps(msgspec.to_builtins(CAMERA) | unaligned))
+    with fastfruit.open(tmp_path / "a.mcap", camera=tmp_path / "camera.json") as source:  # it is registered already
+        assert [None if frame.depth is None else frame.depth.min() for frame in source] == [500, 501, None, 503]

@@ -17,8 +17,7 @@ def read(tmp_path, text, rows=("North", "South")):
     "text",
     [
         "row,id,diameter_mm,count\nNorth,,71.5,\nNorth,12,68,\nNorth,,,1240\n",
-        "\ufeffBlock 4;;;\r\n;;;\r\nROW;Fruit ID;Diameter (mm);Hand count\r\n"
-        "north;;71,5;\r\n\r\nNORTH;12;68;1 240\r\n",
+        "\ufeffBlock 4;;;\r\n;;;\r\nROW;Fruit ID;Diameter (mm);Hand count\r\nnorth;;71,5;\r\n\r\nNORTH;12;68;1 240\r\n",
         'Size\n\nRow, Id, Size cm, Count, Notes\nNorth.mcap, , "7,15", 1240.0, bruised\nNorth, #12, 6.8, n/a,\n,,,,\n',
         "count\tdiameter\trow\tid\n1240\t71.5 mm\tNorth\n\t68\tNorth\t12",
     ],
@@ -39,7 +38,7 @@ def test_one_column_with_decimal_commas(tmp_path):
         ("row,diameter\nNorth,7.1", "diameter_cm"),
         ("row,count\nWest,3", "no row 'West'"),
         ("count\n3", "row is not named"),
-        ("row,count\nNorth,3\nNorth,4", "two hand counts"),
+        ("row,count\nNorth,3\nNorth,3", "two hand counts"),
         ("row,width\nNorth,70", "no column is titled"),
     ],
 )
@@ -56,3 +55,7 @@ def test_the_hidden_factors_interval_holds_the_truth(rows, spread):
         low, high = hidden_factor([(300, count) for count in seen])["interval"]
         covered.append(low <= 1.6 <= high)
     assert 0.85 < np.mean(covered) < 0.96
+
+
+def test_running_numbers_and_summary_lines_are_no_data(tmp_path):
+    assert read(tmp_path, "No.;Diameter (mm)\n1;60\n2;70\nAverage;65\n", ["a"]) == {"a": Reference([60, 70])}

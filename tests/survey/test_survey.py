@@ -154,3 +154,11 @@ def test_the_report_is_one_offline_page_whose_names_stay_text(cli, row, tmp_path
     assert all(words in text for words in ("fallen fruit included", "bias is +2.0 mm", "Hidden-fruit factor 2.00"))
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") >= len(lines)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_unrelated_photos_laid_out_as_a_set_are_not_tracked(cli, view, tmp_path):
+    (tmp_path / "set/color").mkdir(parents=True)
+    for number, color in enumerate([view.color, view.color[::-1], view.color[:, ::-1], view.color[::-1, ::-1]]):
+        cv2.imwrite(str(tmp_path / f"set/color/{number}.png"), color)
+    cli("survey", "set", "--out", "s")
+    assert not summary(tmp_path / "s")["rows"][0]["tracked"]

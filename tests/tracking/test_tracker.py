@@ -109,3 +109,28 @@ def test_an_endless_row_keeps_few_tracks(monkeypatch):
         pose = sideways(5 * (index // 3) + index % 3 / 100)
         last = tracker.update(replace(frame, index=index, base_from_camera=pose), result)
     assert (max(ids(last)), len(tracker._tracks) <= 20) == (120, True)
+
+
+def test_the_fruit_behind_a_picked_one_is_another_fruit():
+    tracker = Tracker()
+    for index in range(5):
+        tracker.update(*shot(index, apples_m=np.array([[0, 0, 0.7]])))
+    behind = tracker.update(*shot(5, apples_m=np.array([[0, 0, 0.8]])))
+    assert (behind.fruits[0].track_id, behind.tracks.centers_m[0, 2]) == (2, pytest.approx(0.8, abs=0.002))
+
+
+def test_a_parked_arm_on_a_driving_robot_still_follows_the_pictures(pipeline, view):
+    whole, tracker, rng = view.frame(), Tracker(), np.random.default_rng(0)
+    for index, left in enumerate(range(0, 200, 40)):
+        window, jitter = np.s_[:, left : left + 320], sideways(rng.normal(0, 1e-5))
+        camera = Camera(320, 480, 610, 610, 160, 240)
+        frame = Frame(whole.color[window], whole.depth[window], camera, index=index, base_from_camera=jitter)
+        tracker.update(frame, pipeline.process(frame))
+    assert (tracker.camera_from_world @ [0, 0, 0.9, 1])[0] == pytest.approx(-0.9 * 160 / 610, abs=0.02)
+
+
+def test_another_scene_after_a_long_gap_starts_anew(pipeline, view):
+    tracker, first = Tracker(), replace(view.frame(), stamp_ns=0)
+    later = replace(first, color=first.color[::-1].copy(), depth=first.depth[::-1].copy(), stamp_ns=60 * 10**9)
+    before, after = (set(ids(tracker.update(frame, pipeline.process(frame)))) for frame in (first, later))
+    assert (bool(before and after), before & after) == (True, set())

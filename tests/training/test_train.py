@@ -30,8 +30,8 @@ def test_a_trained_folder_runs_and_is_never_overwritten(cli, tmp_path, two_class
 def test_an_interrupted_run_resumes(cli, tmp_path, two_classes, monkeypatch):
     from fastfruit.training import fit
 
-    def save_then_interrupt(networks, path, progress):
-        save(networks, path, 0.9)
+    def save_then_interrupt(networks, path, identity, progress):
+        save(networks, path, identity, 0.9)
         raise KeyboardInterrupt
 
     save, command = fit._save, ("train", two_classes, "--method", "keypoints", "--minutes", 0.5, "--out", "mine")
