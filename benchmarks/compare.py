@@ -1,6 +1,6 @@
 """Times fastfruit beside its peers: in pairs, on one thread, on changing real pictures.
 
-    python benchmarks/compare.py DATA [pipeline] [kernels] [methods]
+    python benchmarks/compare.py DATA [pipeline] [keypoints] [kernels] [methods]
 
 Run it where the peers in benchmarks/requirements.txt are installed. Exits 3 if a goal is missed.
 """
@@ -10,6 +10,7 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # read when NumPy loads
 
 import argparse
+import itertools
 import sys
 import time
 from collections import defaultdict
@@ -19,7 +20,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from kernel_peers import contests, fast_slic
-from paper_scenes import green_apples, red_close_ups
+from paper_scenes import VEGETABLE_SIZES_MM, green_apples, red_close_ups, vegetables
 from pipeline_peer import views, yolo_forward_pass
 
 import fastfruit
@@ -47,7 +48,7 @@ def real_frames(data: Path) -> list[fastfruit.Frame]:
 
 
 def compare_pipeline(data: Path) -> bool:
-    peer, pipeline, rng, met = yolo_forward_pass(), Pipeline(threads=1), np.random.default_rng(0), True
+    peer, pipeline, rng, met = yolo_forward_pass("yolo26n-seg"), Pipeline(threads=1), np.random.default_rng(0), True
     print(f"\nPipeline.process beside YOLO26n-seg's forward pass at 640×480; the goal is a ratio of {PIPELINE_GOAL}")
     print(f"{'size':9} {'frames':16} fruit sized  p50 ms  p99 ms peer ms  ratio")
     for size in ((640, 480), (1280, 720)):
@@ -66,6 +67,27 @@ def compare_pipeline(data: Path) -> bool:
             print(f"{'×'.join(map(str, size)):9} {group:16} {figures} {verdict(ratio <= PIPELINE_GOAL)}")
         met &= ratio <= PIPELINE_GOAL
     return met
+
+
+def compare_keypoints(data: Path) -> bool:
+    peer, pipeline, runs = yolo_forward_pass("yolo26n-pose"), Pipeline(method="keypoints", threads=1), {}
+    groups = {
+        f"rendered {label}": [view.frame() for view in vegetables(label, 0.6, 3, together=True)]
+        for label in VEGETABLE_SIZES_MM
+    }
+    for name in ("tomatoes-greenhouse", "peppers-greenhouse"):
+        photos = itertools.islice(fastfruit.open(data / "eval" / name), 6)
+        groups[name] = [fastfruit.Frame(cv2.resize(photo.color, (640, 480))) for photo in photos]
+    for group, frames in groups.items():
+        pairs = [(timed_ms(peer(frame))[0], *timed_ms(pipeline.process, frame)) for frame in frames * (ROUNDS // 2)]
+        runs[group] = [(len(result.fruits), own, other, own / other) for other, own, result in pairs[len(frames) :]]
+    runs["all"] = [run for own in runs.values() for run in own]
+    print(f"\nkeypoints beside YOLO26n-pose's forward pass at 640×480; the goal is a ratio of {PIPELINE_GOAL}")
+    print(f"{'frames':20} fruit  p50 ms peer ms  ratio")
+    for group, own in runs.items():
+        fruit, own_ms, peer_ms, ratio = np.median(own, axis=0)
+        print(f"{group:20} {fruit:5.0f} {own_ms:7.2f} {peer_ms:7.2f} {ratio:6.3f} {verdict(ratio <= PIPELINE_GOAL)}")
+    return ratio <= PIPELINE_GOAL
 
 
 def compare_kernels(data: Path) -> bool:
@@ -113,7 +135,8 @@ def compare_methods(data: Path) -> bool:
 
 
 def main() -> int:
-    parts = {"pipeline": compare_pipeline, "kernels": compare_kernels, "methods": compare_methods}
+    every_part = (compare_pipeline, compare_keypoints, compare_kernels, compare_methods)
+    parts = {part.__name__.removeprefix("compare_"): part for part in every_part}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds eval/")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")

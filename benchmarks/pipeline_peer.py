@@ -11,7 +11,7 @@ import numpy as np
 from fastfruit import Camera, Frame
 
 
-def yolo_forward_pass() -> Callable[[Frame], Callable[[], object]]:
+def yolo_forward_pass(name: str) -> Callable[[Frame], Callable[[], object]]:
     """Untrained weights time the same. The input is prepared outside the timed call."""
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", ORT_DISABLE_TELEMETRY="1")
     import onnxruntime
@@ -20,7 +20,7 @@ def yolo_forward_pass() -> Callable[[Frame], Callable[[], object]]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     with tempfile.TemporaryDirectory() as scratch:
-        path = _export(YOLO("yolo26n-seg.yaml"), Path(scratch))
+        path = _export(YOLO(f"{name}.yaml"), Path(scratch))
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
     def prepare(frame: Frame) -> Callable[[], object]:

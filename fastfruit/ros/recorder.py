@@ -63,7 +63,7 @@ class Recorder:
         if error := self._error:
             self._error = None
             cause = error.strerror if isinstance(error, OSError) else error
-            raise InputError(f"{self._path}: {cause}; the recording stopped, and its {self.written} frames are kept")
+            raise InputError(f"{self._path}: {cause}; the recording stopped, with {self.written} frames saved")
 
     def _keep_writing(self) -> None:
         item, synced = self._waiting.get(), time.monotonic()

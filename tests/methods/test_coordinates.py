@@ -1,10 +1,13 @@
 """No shift between the networks' grids and the picture, whatever its size. The networks here are stand-ins."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
-from fastfruit.inference.layout import STRIDE
+from fastfruit.config import Config
+from fastfruit.inference.layout import STRIDE, ModelInfo
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods import outliner
 from fastfruit.methods.detector import Detector
@@ -13,6 +16,11 @@ from fastfruit.methods.detector import Detector
 def centroid(weights):
     moments = cv2.moments(weights.astype(np.float32))
     return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+
+
+def model_of(network):
+    network.device = "cpu"
+    return SimpleNamespace(info=ModelInfo(1, ("disc",)), network=lambda *_: network)
 
 
 def find_the_bright_disc(images):
@@ -38,8 +46,9 @@ def outline_what_is_bright(crops):
 def test_a_known_mask_comes_back_in_place(size, place):
     center, radius = np.round(np.multiply(size, place)).astype(int), min(size) // 18
     picture = Pyramid(cv2.circle(np.zeros((size[1], size[0], 3), np.uint8), center.tolist(), radius, (255,) * 3, -1))
-    boxes, _, _ = Detector(find_the_bright_disc)(picture, 0.5)
-    masks, outlines = outliner.decode(picture.halved(0)[0], outliner.Outliner(outline_what_is_bright)(picture, boxes))
+    boxes, _ = Detector(model_of(find_the_bright_disc), Config())(picture, 0.5)
+    crops = outliner.Outliner(model_of(outline_what_is_bright), Config())(picture, boxes)
+    masks, outlines = outliner.decode(picture.halved(0)[0], crops)
     tolerance_px = max(0.3, radius / 150)
     np.testing.assert_allclose(boxes.reshape(2, 2).mean(axis=0) - 0.5, center, atol=tolerance_px)
     np.testing.assert_allclose(centroid(masks[0]) + masks.boxes[0, :2], center, atol=tolerance_px)

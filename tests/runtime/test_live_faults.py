@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -150,4 +151,5 @@ def test_a_full_disk_stops_the_recording_and_keeps_what_was_written(tmp_path, cl
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[1], timeout=60)
     kept = len(cli("run", path, "--json")[1].splitlines())
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
-    assert f"its {kept} frames are kept" in done.stderr
+    saved = int(re.search(r"with (\d+) frames saved", done.stderr)[1])
+    assert 0 < saved <= kept <= saved + 1  # the frame that failed may lack only its index
