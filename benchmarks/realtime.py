@@ -1,11 +1,12 @@
 """Checks the runtime's goals on a rendered recording: 1280×720 at 30 Hz, with dense depth.
 
-    python benchmarks/realtime.py [age] [overhead] [registration] [recording]
+    python benchmarks/realtime.py [age] [viewer] [overhead] [registration] [recording]
 
 Needs the `realsense` extra. Exits 3 if a goal is missed.
 """
 
 import json
+import socket
 import subprocess
 import sys
 import tempfile
@@ -79,6 +80,22 @@ def age(frames: list[Frame], folder: Path) -> bool:
         runtime.add(source, SlowPipeline(lambda frame: time.sleep(0.2)))
         worst_ms = max(result.age_ms for _, (_, result) in zip(range(40), runtime, strict=False))
     return met & report(f"with a 200 ms detector: age at most {worst_ms:.0f} ms (450)", worst_ms < 450)
+
+
+def viewer(frames: list[Frame], folder: Path) -> bool:
+    """The viewer asks for more pictures than its socket can hold, and reads none."""
+    path, medians_ms = write(folder / "viewer.mcap", frames, 300), []
+    for stuck in (False, True):
+        command = [*COMMAND, "run", path, "--realtime", "--json", "--view", "--view-address", ":0"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            port = int(process.stderr.readline().rpartition(b":")[2].strip(b"/\n"))
+            process.stdout.readline()
+            with socket.create_connection(("127.0.0.1", port)) as connection:
+                connection.sendall(b"GET /color.jpg HTTP/1.1\r\nHost: localhost\r\n\r\n" * 500 * stuck)
+                medians_ms.append(np.median([json.loads(line)["age_ms"] for line in process.stdout]))
+    alone_ms, watched_ms = medians_ms
+    text = f"median age {alone_ms:.1f} ms without a viewer, and {watched_ms:.1f} ms with one that stopped reading"
+    return report(text, watched_ms <= 1.05 * alone_ms)
 
 
 def overhead(frames: list[Frame], folder: Path) -> bool:
@@ -165,7 +182,7 @@ def recording(frames: list[Frame], folder: Path) -> bool:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (age, overhead, registration, recording)}
+    parts = {part.__name__: part for part in (age, viewer, overhead, registration, recording)}
     print(board.describe())
     frames = rendered()
     with tempfile.TemporaryDirectory() as folder:

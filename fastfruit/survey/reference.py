@@ -20,7 +20,7 @@ _TITLES = {
     "count": re.compile("(hand|fruit|manual)?count"),
 }
 _SUMMARY = re.compile(r"(average|avg|mean|median|total|sum|min|max|minimum|maximum|sd|stdev|std)\W*", re.IGNORECASE)
-_NO_VALUE = ("", "na", "n/a", "-", "–")
+_NO_VALUE = ("", "na", "nan", "n/a", "-", "–")
 
 
 @dataclass
@@ -117,7 +117,7 @@ def _add(reference: Reference, cells: dict[str, str], unit_mm: float) -> None:
         reference.hand_count = count
     if "diameter" not in cells:
         return
-    parts = re.fullmatch(r"([0-9]+(?:[.,][0-9]+)?)\s*(mm|cm)?", cells["diameter"].lower())
+    parts = re.fullmatch(r"([0-9]+(?:[.,][0-9]+)?(?:e\+?[0-9]{1,2})?)\s*(mm|cm)?", cells["diameter"].lower())
     size_mm = float(parts[1].replace(",", ".")) * (_UNITS_MM[parts[2]] if parts[2] else unit_mm) if parts else 0
     if not PLAUSIBLE_MM[0] <= size_mm <= PLAUSIBLE_MM[1]:
         raise InputError(

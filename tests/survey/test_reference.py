@@ -19,6 +19,7 @@ def read(tmp_path, text, rows=("North", "South")):
         "row,id,diameter_mm,count\nNorth,,71.5,\nNorth,12,68,\nNorth,,,1240\n",
         "\ufeffBlock 4;;;\r\n;;;\r\nROW;Fruit ID;Diameter (mm);Hand count\r\nnorth;;71,5;\r\n\r\nNORTH;12;68;1 240\r\n",
         'Size\n\nRow, Id, Size cm, Count, Notes\nNorth.mcap, , "7,15", 1240.0, bruised\nNorth, #12, 6.8, n/a,\n,,,,\n',
+        "row,id,diameter_mm,count\nNorth,NaN,7.15E+01,NaN\nNorth,12.0,68.0,1240.0\n",
         "count\tdiameter\trow\tid\n1240\t71.5 mm\tNorth\n\t68\tNorth\t12",
     ],
 )
