@@ -49,7 +49,8 @@ class Faulty(FakeDevice):
 def watch() -> None:
     for _ in range(round(MINUTES * 6)):
         time.sleep(10)
-        memory_mb.append(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6)
+        _, resident, from_files, *_ = map(int, Path("/proc/self/statm").read_text().split())
+        memory_mb.append((resident - from_files) * os.sysconf("SC_PAGESIZE") / 1e6)  # the kernel evicts code at will
     os.kill(os.getpid(), 15)
 
 

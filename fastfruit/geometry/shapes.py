@@ -11,8 +11,11 @@ from fastfruit.geometry.spines import MIDDLE, STATIONS, Spines, as_pixels
 
 ACROSS = np.array([0.38, 0.5, 0.62])  # where a chord is probed
 MAX_TILT = 0.82  # a sine: beyond 55°, the length is mostly hidden
-SHOULDERS = {"tomato": 0.2, "pepper": 0.5}  # the flat part of each end, as a share of the radius
+SHOULDERS = {"tomato": 0.26, "pepper": 0.35}  # the flat part of each end, as a share of the radius
 OTHER_SHOULDERS = 0.25
+SPUR_POINTS = 3  # of an outline: a bump no longer than this is not the fruit's
+TILT_SD = 0.17  # radians of error in the network's tilt; either way, a lean adds to the height
+SLENDER, PASSED_OVER = (4.5, 7), (0, 3)  # lengths in widths, and how many of the widest chords do not count
 _POWERS = np.vander(2 * STATIONS - 1, 3, increasing=True)
 _STIFFNESS = np.diag([1e-9, 1e-3, 0.15])  # depth noise must not bend a straight fruit
 
@@ -68,7 +71,7 @@ def _tubes(frame: Frame, camera: Camera, detections: Detections, spines: Spines,
     lengths_m = steps_m.sum(axis=1) + ends_m.sum(axis=1)
     # In perspective, the middle of the outline is not that of the fruit.
     reached_m, headings = ends_m[:, 0] + steps_m[:, :MIDDLE].sum(axis=1), _unit(np.gradient(points_m, axis=1))
-    widest_m = 2 * (0.25 * (radii_m[:, :-2] + radii_m[:, 2:]) + 0.5 * radii_m[:, 1:-1]).max(axis=1)
+    widest_m = _widest_m(2 * radii_m, lengths_m)
     return Fit(
         centers_m=points_m[:, MIDDLE] + headings[:, MIDDLE] * (lengths_m / 2 - reached_m)[:, None],
         diameters_mm=1000 * widest_m,
@@ -82,6 +85,14 @@ def _tubes(frame: Frame, camera: Camera, detections: Detections, spines: Spines,
         anchors_m=points_m[:, ::MIDDLE],
         headings=headings[:, ::MIDDLE],
     )
+
+
+def _widest_m(widths_m: Array, lengths_m: Array) -> Array:
+    """A slender fruit keeps its girth for a good stretch, so its few widest chords are a leaf's, not its own."""
+    smooth_m = np.sort(0.25 * (widths_m[:, :-2] + widths_m[:, 2:]) + 0.5 * widths_m[:, 1:-1], axis=1)
+    slenderness = np.nan_to_num(lengths_m / smooth_m[:, -3])
+    passed_over = np.interp(slenderness, SLENDER, PASSED_OVER).round().astype(int)
+    return np.asarray(smooth_m[np.arange(len(smooth_m)), -1 - passed_over])
 
 
 def _fit_along(nearness: Array, valid: Array, sines: Array) -> tuple[Array, Array, Array]:
@@ -108,16 +119,15 @@ def _squat(frame: Frame, camera: Camera, detections: Detections, spines: Spines,
     down = np.cross(sights, across)
     rays = _rays(camera, detections.outlines)
     rays /= _dot(rays, sights[:, None])[..., None]
-    half_width, half_height = (
-        np.sin(np.arctan(np.ptp(_dot(rays, way[:, None]), axis=1) / 2)) for way in (across, down)
-    )
+    rim = _without_spurs(_dot(rays, across[:, None]) + 1j * _dot(rays, down[:, None]))
+    half_width, half_height = (np.sin(np.arctan(np.ptp(way, axis=1) / 2)) for way in (rim.real, rim.imag))
 
     # The sphere put the centre one mean radius behind the skin; it lies one equatorial radius behind.
     ranges_m = (ranges_m - spheres.diameters_mm / 2000) / (1 - half_width)
     radii_m, tilts = ranges_m * half_width, spines.tilts.clip(-0.99, 0.99)
     flat_m = radii_m * [SHOULDERS.get(label, OTHER_SHOULDERS) for label in detections.labels]
     # The rays to the two ends meet the axis at angles that differ by the fruit's own angular size.
-    leans = np.abs(np.arcsin(tilts)[:, None] + np.arcsin(half_height)[:, None] * [1, -1])
+    leans = np.hypot(np.arcsin(tilts)[:, None] + np.arcsin(half_height)[:, None] * [1, -1], TILT_SD)
     sine, cosine = np.sin(leans).mean(axis=1), np.cos(leans).mean(axis=1)
     rounded_m = ranges_m * half_height - flat_m * sine
     squared_m2 = rounded_m**2 - ((radii_m - flat_m) * sine) ** 2
@@ -131,6 +141,13 @@ def _squat(frame: Frame, camera: Camera, detections: Detections, spines: Spines,
         anchors_m=centers_m[:, None].repeat(3, axis=1),
         headings=axes[:, None].repeat(3, axis=1),
     )
+
+
+def _without_spurs(rim: Array) -> Array:
+    """A caliper reads the extremes, which is where an outline that strays onto a leaf would count in full."""
+    reach = np.abs(rim)
+    neighbours = (np.arange(rim.shape[1])[:, None] + np.arange(-SPUR_POINTS, SPUR_POINTS + 1)) % rim.shape[1]
+    return np.asarray(rim * np.minimum(np.sort(reach[:, neighbours], axis=2)[..., SPUR_POINTS] / reach, 1))
 
 
 def _rays(camera: Camera, pixels: Array) -> Array:

@@ -90,7 +90,7 @@ class Fused:
             rows = found.distinct_rows(SIZE_POWER)
             found, crops = found.select(rows), crops.select(rows)
             found = add_keypoints(found, crops)
-            if self._zooms and (closer := look_closer(picture, self._outliner, found)) is not found:
+            if self._zooms and (closer := look_closer(frame, picture, self._outliner, found)) is not found:
                 found = add_keypoints(closer, crops)
                 found = found.select(found.distinct_rows(SIZE_POWER))
         trace.lap("outline")

@@ -7,19 +7,22 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.detections import Detections, Masks
+from fastfruit.frame import Frame
+from fastfruit.geometry.spheres import readable
 from fastfruit.geometry.spines import MIDDLE, as_complex
 from fastfruit.inference.layout import CROP_MARGIN
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.methods import outliner
+from fastfruit.methods import backdrop, outliner
 
 PATCH_PX = 160
 ASPECT = 3.0  # of the widened fruit
 MAX_WIDENING = 3.0
-ROOM = 1.05  # the first outline often stops short of an end
+ROOM = 1.05
+FADED_ROOM = 1.2  # the first outline often stops short, and without a backdrop the rest is plain to see
 MOST = 6  # fruit in a frame: the time budget
 
 
-def look_closer(picture: Pyramid, second_look: outliner.Outliner, found: Detections) -> Detections:
+def look_closer(frame: Frame, picture: Pyramid, second_look: outliner.Outliner, found: Detections) -> Detections:
     """Gives new masks and outlines to the best long fruit."""
     assert found.spines is not None
     ends, chords = found.spines.ends, found.spines.chords[:, MIDDLE]
@@ -27,8 +30,8 @@ def look_closer(picture: Pyramid, second_look: outliner.Outliner, found: Detecti
     rows = np.flatnonzero(found.spines.long & (np.abs(spans) > 0.8 * ASPECT * widths_px) & (widths_px > 2))[:MOST]
     if not len(rows):
         return found
-    views = [_view(as_complex(found.outlines[row]), spans[row] / abs(spans[row])) for row in rows]
-    strip = np.hstack([picture.warp(view, (PATCH_PX, PATCH_PX)) for view in views])
+    views, patches = zip(*(_patch(frame, picture, found, row, spans[row], widths_px[row]) for row in rows), strict=True)
+    strip = np.hstack(patches)
     half = PATCH_PX / CROP_MARGIN / 2
     middles = np.column_stack([np.arange(len(rows)) + 0.5, np.full(len(rows), 0.5)]) * PATCH_PX
     masks, outlines = outliner.decode(strip, second_look(Pyramid(strip), np.hstack([middles - half, middles + half])))
@@ -44,12 +47,28 @@ def look_closer(picture: Pyramid, second_look: outliner.Outliner, found: Detecti
     return replace(found, masks=Masks.from_arrays(corners, all_masks), outlines=all_outlines)
 
 
-def _view(corners: Array, down: complex) -> Array:
+def _patch(
+    frame: Frame, picture: Pyramid, found: Detections, row: int, span: complex, width_px: float
+) -> tuple[Array, Array]:
+    """The view, and its pixels: without the backdrop, where the depth tells it apart."""
+    corners, down, size = as_complex(found.outlines[row]), span / abs(span), (PATCH_PX, PATCH_PX)
+    if frame.depth is not None and frame.camera is not None and frame.depth_in_time:
+        view, nearest = _view(corners, down, FADED_ROOM), cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+        depth = cv2.warpAffine(readable(frame.depth), view, size, flags=nearest)
+        in_mask = view - np.outer(found.masks.boxes[row, :2], [0, 0, 1])
+        own = cv2.warpAffine(found.masks[row].view(np.uint8), in_mask, size, flags=nearest).view(bool)
+        if (patch := backdrop.faded(picture.warp(view, size), depth, own, width_px / frame.camera.fx)) is not None:
+            return view, patch
+    view = _view(corners, down, ROOM)
+    return view, picture.warp(view, size)
+
+
+def _view(corners: Array, down: complex, room: float) -> Array:
     """The 2×3 map from a patch to the picture."""
     local = corners * (1j * down.conjugate())
     width_px, length_px = np.ptp(local.real), np.ptp(local.imag)
     middle = complex(local.real.min() + width_px / 2, local.imag.min() + length_px / 2) * -1j * down
-    step = ROOM * CROP_MARGIN * length_px / PATCH_PX
+    step = room * CROP_MARGIN * length_px / PATCH_PX
     across, along = -1j * down * step / np.clip(length_px / (ASPECT * width_px), 1, MAX_WIDENING), down * step
     columns = np.array([across, along, middle - (across + along) * (PATCH_PX - 1) / 2])
     return np.array([columns.real, columns.imag])
