@@ -18,6 +18,7 @@ from fastfruit.tracking.tracker import Tracker
 
 CLEAR_SIGHTINGS = 3  # a real fruit is seen clearly now and then; a leaf that looks like one is not
 CLEAR_SCORE, CLEAR_SHARE = 0.73, 0.87  # or this share of the pass's best score, for a model that scores lower
+STEADY_SHARE = 0.8  # of its sightings in which a paler fruit is measured; a leaf's flat depth seldom passes
 SAME_FRUIT = 0.6  # of a diameter, between the centres of two tracks
 BEYOND, UNRANGED, DOUBTFUL = "beyond the range", "without any depth", "doubtful"
 
@@ -28,6 +29,7 @@ class _Track:
     epoch: int  # positions are comparable only between two restarts of the tracker
     labels: Counter[str] = field(default_factory=Counter)
     best_scores: tuple[float, ...] = ()
+    measured: int = 0
     near: int = 0
     far: int = 0
     visible: float = 0.0
@@ -80,6 +82,7 @@ class Census:
         track.visible = max(track.visible, fruit.visible)
         track.best_scores = tuple(sorted((*track.best_scores, fruit.score))[-CLEAR_SIGHTINGS:])
         self._best_score = max(self._best_score, fruit.score)
+        track.measured += fruit.center_m is not None
         track.near += depth_m <= self._max_range_m
         track.far += depth_m > self._max_range_m
         track.sizes_mm, track.base_m = (
@@ -90,6 +93,8 @@ class Census:
             track.position_m = place_m[0], place_m[1], place_m[2]
 
     def _clear(self, track: _Track) -> int:
+        if track.measured >= max(CLEAR_SIGHTINGS, STEADY_SHARE * track.labels.total()):
+            return track.measured
         least = min(CLEAR_SCORE, CLEAR_SHARE * self._best_score) if self._tracker else 0
         return sum(score >= least for score in track.best_scores)
 

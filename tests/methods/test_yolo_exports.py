@@ -1,7 +1,10 @@
 """Real exports, beside Ultralytics' own predictor. Their weights are random, and scaled so that some cells fire."""
 
 import os
+from contextlib import ExitStack
+from functools import partial
 
+import cv2
 import numpy as np
 import pytest
 
@@ -14,17 +17,25 @@ def export(name, picture, folder, **options):
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", YOLO_CONFIG_DIR=str(folder))
     import torch
     from ultralytics import YOLO
+    from ultralytics.data.augment import LetterBox
 
     torch.manual_seed(0)
     model = YOLO(f"{name}.yaml")
-    for module in model.model.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.momentum = 1.0
-    with torch.no_grad():
-        model.model.train()(torch.from_numpy(picture[:320, :320].transpose(2, 0, 1)[None] / np.float32(255)))
-        for name, value in model.model.named_parameters():
-            if "cv3" in name and name.endswith(".2.bias") and value.ndim == 1 and name.count(".") <= 5:
-                value.fill_(-2.0)
+    images = torch.from_numpy(cv2.dnn.blobFromImage(LetterBox(320)(image=picture), 1 / 255, swapRB=True))
+
+    def temper(conv, _, output, bias):
+        conv.weight /= (output - conv.bias[:, None, None]).abs().max() / (2 + torch.rand(1))  # no two heads tie
+        conv.bias.fill_(bias)
+
+    with torch.no_grad(), ExitStack() as hooks:
+        for module in model.model.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.momentum, module.eps = 1.0, 0.1
+        model.model.train()(images)
+        for path, module in model.model.named_modules():
+            if isinstance(module, torch.nn.Conv2d) and module.bias is not None:
+                hooks.enter_context(module.register_forward_hook(partial(temper, bias=-1.0 if "cv3" in path else 2.5)))
+        model.model.eval()(images)
     return model.export(format="onnx", imgsz=320, simplify=False, **options), YOLO
 
 

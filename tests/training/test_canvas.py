@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support import write_set
 
+from fastfruit.inference.layout import ModelInfo
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.labels import load_labels
 from fastfruit.training.canvas import SIZE, Canvas
@@ -48,8 +49,8 @@ def test_unlabelled_small_fruit_is_not_taught_as_background():
 
 
 def test_a_seed_gives_one_stream_of_labelled_pictures(tmp_path, view):
-    photos = load_photos([load_labels(write_set(tmp_path, view))], ("apple",))
-    first, second = (Composer(photos, ("apple",), np.random.default_rng([1, 1])) for _ in range(2))
+    photos = load_photos([load_labels(write_set(tmp_path, view))], info := ModelInfo(1, ("apple",)))
+    first, second = (Composer(photos, info, np.random.default_rng([1, 1])) for _ in range(2))
     samples = [(first.sample(), second.sample()) for _ in range(25)]
-    assert all((a[key] == b[key]).all() for a, b in samples for key in a)
+    assert all(np.array_equal(a[key], b[key], equal_nan=True) for a, b in samples for key in a)
     assert sum((sample["labels"] == 0).sum() for sample, _ in samples) > 50
