@@ -101,8 +101,7 @@ class Detections:
         """
         order = np.argsort(-self.scores * (self.masks.areas**size_power if size_power else 1), kind="stable")
         masks = self.masks.select(order)
-        rows = order[distinct_masks(masks.boxes, masks.starts, masks.pixels, shared)]
-        return np.asarray(rows[np.argsort(-self.scores[rows], kind="stable")] if size_power else rows)
+        return np.asarray(order[distinct_masks(masks.boxes, masks.starts, masks.pixels, shared)])
 
     def distinct(self, shared: float = 0.6) -> "Detections":
         return self.select(self.distinct_rows(shared=shared))

@@ -19,7 +19,7 @@ from fastfruit.methods import outliner, stages
 from fastfruit.methods.detector import Detector
 from fastfruit.methods.given_boxes import GivenBoxes, fit_to_boxes
 from fastfruit.methods.keypoints import add_keypoints
-from fastfruit.methods.long_fruit import look_closer
+from fastfruit.methods.long_fruit import look_closer, whole_rows
 from fastfruit.methods.yolo import Yolo
 from fastfruit.trace import Trace
 
@@ -29,7 +29,6 @@ DETECTOR_POWER = 0.63
 CHROMA_LEVELS = (8, 20)  # from colourless to coloured
 # A few red pixels between leaves are as likely marker tape. The doubt fades as more, or more of a fruit, is seen.
 GLIMPSE = (0.017, 0.026)  # the visible part's width over the picture's long side, times (0.5 + visible)
-SIZE_POWER = 0.3  # half of a cucumber looks like a short one
 
 
 def needs_axes(classes: Sequence[str]) -> bool:
@@ -87,12 +86,12 @@ class Fused:
             found = replace(found, scores=found.scores * assurance)
             found = found.select(found.scores >= self._min_score).distinct()
         else:
-            rows = found.distinct_rows(SIZE_POWER)
+            rows = whole_rows(found)
             found, crops = found.select(rows), crops.select(rows)
             found = add_keypoints(found, crops)
             if self._zooms and (closer := look_closer(frame, picture, self._outliner, found)) is not found:
                 found = add_keypoints(closer, crops)
-                found = found.select(found.distinct_rows(SIZE_POWER))
+                found = found.select(whole_rows(found))
         trace.lap("outline")
         return found
 

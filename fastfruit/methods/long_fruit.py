@@ -9,7 +9,7 @@ from fastfruit.arrays import Array
 from fastfruit.detections import Detections, Masks
 from fastfruit.frame import Frame
 from fastfruit.geometry.spheres import readable
-from fastfruit.geometry.spines import MIDDLE, as_complex
+from fastfruit.geometry.spines import LONG_CLASSES, MIDDLE, as_complex
 from fastfruit.inference.layout import CROP_MARGIN
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods import backdrop, outliner
@@ -20,6 +20,18 @@ MAX_WIDENING = 3.0
 ROOM = 1.05
 FADED_ROOM = 1.2  # the first outline often stops short, and without a backdrop the rest is plain to see
 MOST = 6  # fruit in a frame: the time budget
+SIZE_POWER = 0.3  # half of a cucumber looks like a short one
+
+
+def whole_rows(found: Detections) -> Array:
+    """Best first, without repeats. A long fruit wins over its own parts, but not over other fruit within it."""
+    kept = np.ones(len(found), bool)
+    for class_id, name in enumerate(found.classes):
+        if name in LONG_CLASSES and len(rows := np.flatnonzero(found.class_ids == class_id)) > 1:
+            kept[rows] = False
+            kept[rows[found.select(rows).distinct_rows(SIZE_POWER)]] = True
+    rows = np.flatnonzero(kept)
+    return np.asarray(rows[found.select(rows).distinct_rows()])
 
 
 def look_closer(frame: Frame, picture: Pyramid, second_look: outliner.Outliner, found: Detections) -> Detections:

@@ -5,8 +5,9 @@ import pytest
 from support import CAMERA
 
 from fastfruit import Frame, InputError, Pipeline
-from fastfruit.detections import KEYPOINTS
+from fastfruit.detections import KEYPOINTS, Detections, Masks
 from fastfruit.evaluation.rendered import compare_with_truth
+from fastfruit.methods.long_fruit import whole_rows
 from fastfruit.scenes import greenhouse
 
 
@@ -49,3 +50,11 @@ def test_classes_filter(vegetables):
     }
     with pytest.raises(InputError, match="no class 'pear'; choose from: cucumber"):
         Pipeline(method="keypoints", classes=["pear"])
+
+
+@pytest.mark.parametrize(("inner_class", "kept"), [(0, [0]), (1, [1])], ids=["its own half", "a tomato"])
+def test_a_weak_cucumber_displaces_only_its_own_parts(inner_class, kept):
+    masks = Masks.from_arrays([(0, 0), (0, 0)], [np.ones((200, 30), bool), np.ones((60, 30), bool)])
+    class_ids, scores = np.array([0, inner_class]), np.array([0.6, 0.7])
+    found = Detections(("cucumber", "tomato"), class_ids, scores, masks, np.zeros((2, 48, 2), np.float32))
+    assert whole_rows(found).tolist() == kept
