@@ -29,6 +29,7 @@ DETECTOR_POWER = 0.63
 CHROMA_LEVELS = (8, 20)  # from colourless to coloured
 # A few red pixels between leaves are as likely marker tape. The doubt fades as more, or more of a fruit, is seen.
 GLIMPSE = (0.017, 0.026)  # the visible part's width over the picture's long side, times (0.5 + visible)
+VISIBLE_POWER = 0.3  # with keypoints: an outline that is mostly guessed is more often a leaf's
 
 
 def needs_axes(classes: Sequence[str]) -> bool:
@@ -86,7 +87,9 @@ class Fused:
             found = replace(found, scores=found.scores * assurance)
             found = found.select(found.scores >= self._min_score).distinct()
         else:
+            found = replace(found, scores=found.scores * found.visible**VISIBLE_POWER)
             rows = whole_rows(found)
+            rows = rows[found.scores[rows] >= self._min_score]
             found, crops = found.select(rows), crops.select(rows)
             found = add_keypoints(found, crops)
             if self._zooms and (closer := look_closer(frame, picture, self._outliner, found)) is not found:
@@ -118,7 +121,7 @@ class Keypoints(Fused):
     """The same steps, with a model that also gives each fruit's ends."""
 
     SHIPPED_MODEL = "vegetables"
-    OUTLINER_POWERS = (0.2, 0.2)  # an eggplant is nearly black
+    OUTLINER_POWERS = (0.3, 0.3)  # an eggplant is nearly black
     GLIMPSE_FACTORS = (1.0, 1.0)
 
     def __init__(self, config: Config) -> None:
