@@ -18,6 +18,7 @@ from fastfruit.training.layers import Layer
 from fastfruit.training.photos import Photos, foliage_screen
 from fastfruit.training.rendered import log_uniform
 
+_SEEN_SIDE_PX = 444  # of a square as large as the detector's finest level
 _GREY = np.full((3, 3), 1 / 3)
 _HUE_TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
 _TO_UNRIPE = np.array([[0.7, 0, 0.25], [0, 0.25, 0.72], [0, 0.25, 0.57]])  # BGR: red turns pale green
@@ -28,11 +29,12 @@ class _Mix(NamedTuple):
     small: float  # the share of pictures with small fruit
     padded: float
     bare: float  # the share of backdrops without fruit
+    as_labelled: float = 0.0  # the share of pictures whose fruit is as large as the detector will see the labelled ones
 
 
 _ORCHARD_MIX = _Mix((0.32, 0.27, 0.22, 0.08, 0.11), 0.45, 0.12, 0.6)
 _KEYPOINTS_MIX = _Mix((0.29, 0.2, 0.24, 0.2, 0.07), 0.27, 0.12, 0.93)
-_PHOTOS_MIX = _Mix((0.75, 0.15, 0.03, 0.03, 0.04), 0.45, 0.12, 0.4)  # for a crop that cannot be rendered
+_PHOTOS_MIX = _Mix((0.75, 0.15, 0.03, 0.03, 0.04), 0.2, 0.12, 0.4, 0.85)  # for a crop that cannot be rendered
 
 
 class _Pool:
@@ -211,6 +213,10 @@ class Composer:
         return log_uniform(self._rng, 1, 2.6) if self._info.keypoints else 1.0
 
     def _fruit_px(self) -> float:
+        if self._mix.as_labelled and self._chance(self._mix.as_labelled):
+            photo = self._pick(self._photos.with_fruit)
+            seen_px = photo.fruit_px * _SEEN_SIDE_PX / np.sqrt(photo.image.width * photo.image.height)
+            return float(np.clip(seen_px * self._rng.lognormal(0, 0.3), 11, 120))
         return log_uniform(self._rng, 11, 45) if self._chance(self._mix.small) else log_uniform(self._rng, 25, 120)
 
     def _chance(self, probability: float) -> bool:

@@ -23,6 +23,7 @@ from fastfruit.training.step import CpuStep, GpuStep
 
 CHECKPOINT_SECONDS = 30
 WARM_UP = 0.03  # of the run
+FULL_RATE_MINUTES = 32  # a shorter run has no time to win back what the full rate makes it forget
 _SEED_DOMAIN = 1  # keeps training's random streams apart from every plain seed, which tests and demos use
 
 
@@ -68,7 +69,7 @@ def fit(
         multiprocessing_context="fork",  # the workers share the photos
     )
     batches = iter(loader)
-    peak_rate = schedule.learning_rate * math.sqrt(step.batch_size / 128)
+    peak_rate = schedule.learning_rate * math.sqrt(step.batch_size / 128 * min(schedule.minutes / FULL_RATE_MINUTES, 1))
 
     start = saved = time.monotonic()
     seen, progress = 0, done

@@ -39,12 +39,14 @@ class Photos:
 def load_photos(sets: list[LabelledSet], info: ModelInfo, outline: Outline | None = None) -> Photos:
     """`outline` gives masks to fruit that has only a box, so that a model keeps its skill at outlines."""
     photos, classes = Photos(), info.classes
+    # One set's labels say which row its grower wants found. Among several, another may label what this one leaves out.
+    alone = sum(any(name in classes for name in labelled.names.values()) for labelled in sets) == 1
     for labelled in sets:
         labels = {key: classes.index(name) if name in classes else IGNORED for key, name in labelled.names.items()}
         sizes_px = [
             max(a.bbox[2:]) for group in labelled.annotations.values() for a in group if labels[a.category_id] >= 0
         ]
-        smallest_px = float(np.percentile(sizes_px, 5)) if sizes_px else 0.0
+        smallest_px = float(np.percentile(sizes_px, 5)) if sizes_px and not alone else 0.0
         labelled_from_px = {"complete": 0.0, "foreground": smallest_px, "partial": math.inf}[labelled.completeness]
         load = partial(_load, labelled, labels, labelled_from_px, info.keypoints, outline)
         with ThreadPoolExecutor(4) as pool:
