@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, TypeVar
 
+import cv2
 import typer
 
 from fastfruit.cli import options
@@ -74,7 +75,7 @@ def run(
         raise InputError("--camera describes one camera; run each by itself, or let them use their own calibration")
     if config.gripper_radius_mm and config.workspace_m and not config.base_frame:
         raise InputError("pick targets are in the robot's frame; name it with --base-frame")
-    pipelines = _pipelines(config, len(names))
+    pipelines = _pipelines(config, names)
     runtime = Runtime(config.threads)
     with ExitStack() as stack:
         sources = [stack.enter_context(open_source(name, config)) for name in names]
@@ -128,10 +129,13 @@ def _live_view(address: str) -> Output:
     return view
 
 
-def _pipelines(config: Config, source_count: int) -> list[Pipeline]:
+def _pipelines(config: Config, sources: Sequence[str]) -> list[Pipeline]:
     """The jobs share the threads, so that they can run side by side."""
     methods = [name.strip() for name in config.method.split(",")]
-    threads = max(1, config.threads // (source_count * len(methods)))
+    # Decoding a file keeps a core busy. A network's thread that has to wait for that core holds up the others.
+    spare_cores = len(os.sched_getaffinity(0)) - sum(not names_camera(name) for name in sources)
+    threads = max(1, min(config.threads, spare_cores) // (len(sources) * len(methods)))
+    cv2.setNumThreads(threads)
     # Beside a learned method, the device and the model are meant for that one.
     plain = config.replace(device="cpu", model="") if set(methods) & set(LEARNED_METHODS) else config
     return [Pipeline(config if name in LEARNED_METHODS else plain, method=name, threads=threads) for name in methods]

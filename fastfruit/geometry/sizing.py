@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.boxes import extents
 from fastfruit.detections import Detections
 from fastfruit.frame import Frame
 from fastfruit.geometry.fit import Fit
@@ -90,7 +91,7 @@ def _center_sds_m(fit: Fit, detections: Detections) -> Array:
 
 def _faults(fit: Fit, detections: Detections) -> dict[str, Array]:
     """In the order in which they are given as the reason."""
-    sides_px = np.column_stack([np.ptp(detections.outlines[..., axis], axis=1) for axis in (0, 1)])
+    sides_px = np.ptp(extents(detections.outlines), axis=0)
     plausible = (fit.diameters_mm > PLAUSIBLE_MM[0]) & (fit.diameters_mm < PLAUSIBLE_MM[1])
     return {
         "too small in the picture": fit.diameters_px < MIN_DIAMETER_PX,

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.boxes import extents
 from fastfruit.detections import Detections, Masks
 from fastfruit.fruit import Result
 from fastfruit.geometry.sizing import Measurements
@@ -17,8 +18,9 @@ def with_unseen(
 ) -> Result:
     """They have an outline and a box where they are expected, an empty mask, and no measurement."""
     found, measured, count = result.detections, result.measurements, len(scores)
-    low = np.floor(outlines.min(axis=1) + 0.5).clip(0, size - 1)
-    boxes = np.hstack([low, np.ceil(outlines.max(axis=1) + 0.5).clip(low + 1, size)]).astype(np.int32)
+    least, most = extents(outlines)
+    low = np.floor(least + 0.5).clip(0, size - 1)
+    boxes = np.hstack([low, np.ceil(most + 0.5).clip(low + 1, size)]).astype(np.int32)
     blank = np.zeros((boxes[:, 2:] - boxes[:, :2]).prod(axis=1).max(), np.uint8)
     starts = np.append(found.masks.starts, np.full(count, len(found.masks.pixels)))
     masks = Masks(np.vstack([found.masks.boxes, boxes]), starts, np.append(found.masks.pixels, blank))

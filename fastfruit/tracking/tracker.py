@@ -8,6 +8,7 @@ import lap
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.boxes import extents
 from fastfruit.config import Config
 from fastfruit.frame import Frame, time_ns
 from fastfruit.fruit import Result, Tracks
@@ -113,7 +114,7 @@ class Tracker:
         detections = result.detections
         self._classes += [name for name in detections.classes if name not in self._classes]
         class_ids = np.array([self._classes.index(name) for name in detections.classes], int)[detections.class_ids]
-        middles = (detections.outlines.min(axis=1) + detections.outlines.max(axis=1)) / 2
+        middles = np.add(*extents(detections.outlines)) / 2
         radii_px = np.sqrt(detections.whole_areas / np.pi).clip(1)
         return _Seen(middles.astype(float), radii_px, result.measurements.rough_centers_m[:, 2], class_ids)
 
@@ -138,7 +139,8 @@ class Tracker:
             return np.full(len(found.pixels), -1)
         unseen_s = np.minimum((self._now_ns - tracks["seen_ns"]) / 1e9, 1)
         radii_px = np.maximum((found.radii_px[:, None] + expected.radii_px) / 2, MIN_RADIUS_PX)
-        gaps = np.hypot(*(found.pixels.T[:, :, None] - expected.pixels.T[:, None])) / radii_px
+        across, down = (found.pixels[:, axis, None] - expected.pixels[:, axis] for axis in (0, 1))
+        gaps = np.sqrt(across**2 + down**2) / radii_px
         ratios = np.abs(np.log(found.radii_px)[:, None] - np.log(expected.radii_px)) / np.log(MAX_SIZE_RATIO)
         steps = np.abs(found.depths_m[:, None] - expected.depths_m) / (
             RANGE_GATE[0] + RANGE_GATE[1] * expected.depths_m
