@@ -68,7 +68,9 @@ class Recorder:
     def _keep_writing(self) -> None:
         item, synced = self._waiting.get(), time.monotonic()
         try:
-            writer = self._mcap.Writer(self._file, chunk_size=1 << 30)  # a chunk for each frame, ended by `flush`
+            # Zstandard would take most of a frame's time on raw colour. Each frame is a chunk, ended by `flush`.
+            compression = self._mcap.CompressionType["LZ4" if self._lossless else "ZSTD"]
+            writer = self._mcap.Writer(self._file, chunk_size=1 << 30, compression=compression)
             writer.start("ros2", "fastfruit")
             while item is not None:
                 for topic, message, unit in item[1]:
