@@ -35,6 +35,19 @@ def test_other_orchards_and_photos(data, name, score, floor):
     assert scores(data, name)[score] >= floor
 
 
+def test_vegetables_are_told_apart_and_the_right_way_up(data):
+    keypoints = scores(data, "vegetables-keypoints", "keypoints")["keypoints"]
+    assert keypoints["right_class"] >= 0.9
+    assert keypoints["rim_points"] >= 0.45
+    assert keypoints["swapped"] <= 2
+
+
+def test_tomatoes_on_the_plant(data):
+    tomatoes = scores(data, "tomatoes-greenhouse", "keypoints")
+    assert tomatoes["ap50"] >= 0.55
+    assert tomatoes["outlines"]["mask_iou"] >= 0.8
+
+
 @pytest.mark.parametrize("method", ["fused", "rough-edge"])
 def test_outlines_on_trees(data, method):
     assert scores(data, "apples-tof-rgbd", method)["outlines"]["mask_iou"] >= 0.81
