@@ -73,7 +73,7 @@ class RosCamera:
             self._node.ros.create_subscription(kind, topic, partial(self._receive, topic), profile)
 
     def _receive(self, topic: str, message: object) -> None:
-        self._heard = topic not in TF_TOPICS
+        self._heard: str | None = topic
         try:
             self._assembler.add(topic, message)
         except InputError as error:
@@ -91,12 +91,13 @@ class RosCamera:
         return replace(bundle.frame(), captured_ns=capture_time_ns(bundle.stamp_ns)) if bundle else None
 
     def _newest(self, until: float) -> Bundle | None:
-        """Once a frame is whole, only the messages that are waiting already are taken."""
-        bundle, self._heard = None, True
-        while (bundle is None or self._heard) and (left_s := until - time.monotonic()) > 0:
-            self._heard = False
-            self._node.executor.spin_once(timeout_sec=0 if bundle else left_s)
+        """The newest frame among the waiting messages. If they hold none, the next, the moment that it is whole."""
+        bundle, behind = None, True
+        while (bundle is None or behind) and (left_s := until - time.monotonic()) > 0:
+            self._heard = None
+            self._node.executor.spin_once(timeout_sec=0 if behind else left_s)
             *_, bundle = bundle, *self._assembler.ready()
+            behind &= self._heard is not None and not (bundle and self._heard in TF_TOPICS)  # tf may never pause
         return bundle
 
     def close(self) -> None:
