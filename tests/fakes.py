@@ -91,7 +91,8 @@ class SoftwareRealSense:
             sensor.start(receiver)
 
     def record(self, path, pairs):
-        recorder, start_ms = self.rs.recorder(str(path), self.device), 1000 * time.time()
+        """Frames are written faster than they are stamped, so the stamps start early enough to end in the past."""
+        recorder, start_ms = self.rs.recorder(str(path), self.device), 1000 * (time.time() - len(pairs) / 30)
         self.start(self.rs.frame_queue(1))
         for number, (depth, bgr) in enumerate(pairs):
             self.send(number, depth, bgr, start_ms + number * 1000 / 30)
