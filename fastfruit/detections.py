@@ -97,7 +97,7 @@ class Detections:
     def distinct_rows(self, size_power: float = 0, shared: float = 0.6) -> Array:
         """Best first, without empty masks and those that mostly repeat a better one.
 
-        With a `size_power`, a whole fruit wins over a part of it that scores a little higher.
+        With a `size_power`, size counts too, so a whole fruit wins over a part that scores a little higher.
         """
         order = np.argsort(-self.scores * (self.masks.areas**size_power if size_power else 1), kind="stable")
         masks = self.masks.select(order)

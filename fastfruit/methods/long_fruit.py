@@ -8,6 +8,7 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.detections import Detections, Masks
 from fastfruit.frame import Frame
+from fastfruit.geometry.camera import Camera
 from fastfruit.geometry.spheres import readable
 from fastfruit.geometry.spines import LONG_CLASSES, MIDDLE, as_complex
 from fastfruit.inference.layout import CROP_MARGIN
@@ -42,7 +43,10 @@ def look_closer(frame: Frame, picture: Pyramid, second_look: outliner.Outliner, 
     rows = np.flatnonzero(found.spines.long & (np.abs(spans) > 0.8 * ASPECT * widths_px) & (widths_px > 2))[:MOST]
     if not len(rows):
         return found
-    views, patches = zip(*(_patch(frame, picture, found, row, spans[row], widths_px[row]) for row in rows), strict=True)
+    depth = readable(frame.depth) if frame.depth is not None and frame.depth_in_time else None
+    views, patches = zip(
+        *(_patch(picture, depth, frame.camera, found, row, spans[row], widths_px[row]) for row in rows), strict=True
+    )
     strip = np.hstack(patches)
     half = PATCH_PX / CROP_MARGIN / 2
     middles = np.column_stack([np.arange(len(rows)) + 0.5, np.full(len(rows), 0.5)]) * PATCH_PX
@@ -60,16 +64,22 @@ def look_closer(frame: Frame, picture: Pyramid, second_look: outliner.Outliner, 
 
 
 def _patch(
-    frame: Frame, picture: Pyramid, found: Detections, row: int, span: complex, width_px: float
+    picture: Pyramid,
+    depth: Array | None,
+    camera: Camera | None,
+    found: Detections,
+    row: int,
+    span: complex,
+    width_px: float,
 ) -> tuple[Array, Array]:
     """The view, and its pixels: without the backdrop, where the depth tells it apart."""
     corners, down, size = as_complex(found.outlines[row]), span / abs(span), (PATCH_PX, PATCH_PX)
-    if frame.depth is not None and frame.camera is not None and frame.depth_in_time:
+    if depth is not None and camera is not None:
         view, nearest = _view(corners, down, FADED_ROOM), cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        depth = cv2.warpAffine(readable(frame.depth), view, size, flags=nearest)
+        depths = cv2.warpAffine(depth, view, size, flags=nearest)
         in_mask = view - np.outer(found.masks.boxes[row, :2], [0, 0, 1])
         own = cv2.warpAffine(found.masks[row].view(np.uint8), in_mask, size, flags=nearest).view(bool)
-        if (patch := backdrop.faded(picture.warp(view, size), depth, own, width_px / frame.camera.fx)) is not None:
+        if (patch := backdrop.faded(picture.warp(view, size), depths, own, width_px / camera.fx)) is not None:
             return view, patch
     view = _view(corners, down, ROOM)
     return view, picture.warp(view, size)

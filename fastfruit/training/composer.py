@@ -1,5 +1,6 @@
 """Makes up training pictures from real photos, pasted fruit and rendered layers."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,13 +13,14 @@ from numpy.random import Generator
 from fastfruit.arrays import Array
 from fastfruit.inference.layout import LARGEST_FRUIT_PX, ModelInfo
 from fastfruit.inference.pyramid import Pyramid
+from fastfruit.methods.detector import ROUND_LEVELS
 from fastfruit.training import rendered
 from fastfruit.training.canvas import SIZE, Canvas
 from fastfruit.training.layers import Layer
 from fastfruit.training.photos import Photos, foliage_screen
 from fastfruit.training.rendered import log_uniform
 
-_SEEN_SIDE_PX = 444  # of a square as large as the detector's finest level
+_SEEN_SIDE_PX = math.ceil(math.sqrt(math.prod(ROUND_LEVELS[0][0])))  # of a square as large as the finest level
 _GREY = np.full((3, 3), 1 / 3)
 _HUE_TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
 _TO_UNRIPE = np.array([[0.7, 0, 0.25], [0, 0.25, 0.72], [0, 0.25, 0.57]])  # BGR: red turns pale green
