@@ -23,6 +23,7 @@ def train(
     start: Annotated[
         str | None, typer.Option(help="A model to continue from, or imagenet.", metavar="PATH", show_default="shipped")
     ] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Halve the detector's inner widths, for speed.")] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Fine-tune a model, on a GPU if there is one. The same command resumes an interrupted run."""
@@ -39,7 +40,7 @@ def train(
             from fastfruit.training import train as training
             from fastfruit.training.fit import Schedule
 
-            method = training.train(datasets, out, Schedule(minutes, seed), method, start, report)
+            method = training.train(datasets, out, Schedule(minutes, seed, prune), method, start, report)
         else:
             raise InputError("train needs a DATASET and a method that learns: fused, keypoints or thermal")
     except ModuleNotFoundError as error:

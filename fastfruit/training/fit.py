@@ -31,6 +31,7 @@ _SEED_DOMAIN = 1  # keeps training's random streams apart from every plain seed,
 class Schedule:
     minutes: float
     seed: int
+    prune: bool = False
     learning_rate: float = 2e-3  # at a batch of 128
 
 
@@ -99,5 +100,5 @@ def _restore(networks: Networks, path: Path, identity: str) -> float:
         notes = file.metadata() or {}
     if notes.get("identity") != identity:
         raise InputError(f"{path.parent} holds an unfinished model of other labels or settings; choose another --out")
-    networks.load_state_dict(load_file(path))
+    networks.start_from(load_file(path), networks.info.classes)
     return float(notes["progress"])

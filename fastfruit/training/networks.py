@@ -33,6 +33,18 @@ def _double(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=2.0)
 
 
+def _layers(module: nn.Module) -> list[nn.Module]:
+    return [layer for layer in module.modules() if isinstance(layer, (nn.Conv2d, nn.BatchNorm2d))]
+
+
+def refit(layer: nn.Module, tensors: dict[str, Tensor]) -> None:
+    """Gives a layer these tensors, whatever their width."""
+    for name, value in tensors.items():
+        getattr(layer, name).data = value.to(getattr(layer, name).dtype).contiguous()
+    if isinstance(layer, _DepthwiseConv):
+        layer.groups = len(layer.weight)
+
+
 class Detector(nn.Module):
     """For each 8×8 cell: class logits, and a box as (dx, dy, log width, log height) in cells."""
 
@@ -59,6 +71,13 @@ class Detector(nn.Module):
         at_16 = self.from_16(at_16 + _double(self.from_32(self.to_32(at_16))))
         features = self.head(at_8 + _double(at_16))
         return self.logits(features), self.boxes(features)
+
+    def inner_chains(self) -> list[list[nn.Module]]:
+        """Layers whose width no sum depends on: those that make the channels, then their reader and its norm."""
+        to_8 = _layers(self.to_8)
+        blocks = [_layers(block) for stage in (self.to_16, self.to_32) for block in stage]
+        expansions = [layers[2:] if getattr(layers[0], "groups", 1) > 1 else layers for layers in blocks]
+        return [[self.stem, *to_8[:3]], to_8[5:], *expansions, _layers(self.head)]
 
 
 class Outliner(nn.Module):
@@ -109,15 +128,19 @@ class Networks(nn.Module):
         self.outliner = Outliner(info)
 
     def start_from(self, weights: dict[str, Tensor], classes: tuple[str, ...]) -> None:
-        """Takes all that fits. A new class starts as the mean of the old ones, which is a fruit of some kind."""
+        """Takes the detector at its widths, and all of the outliner that fits.
+
+        A new class starts as the mean of the old ones, which is a fruit of some kind.
+        """
         own = self.state_dict()
         for name, value in weights.items():
             if name.startswith(("detector.logits.", "outliner.logits.1.")):
                 value = torch.stack(
                     [value[classes.index(c)] if c in classes else value.mean(0) for c in self.info.classes]
                 )
-            if name in own and own[name].shape == value.shape:
-                own[name].copy_(value)
+            if name in own and (name.startswith("detector.") or own[name].shape == value.shape):
+                layer, tensor = name.rsplit(".", 1)
+                refit(self.get_submodule(layer), {tensor: value})
 
 
 def lay_out(networks: Networks, device: str, memory_format: torch.memory_format) -> Networks:

@@ -28,6 +28,7 @@ from fastfruit.training.fit import Schedule, fit
 from fastfruit.training.mistakes import Mistakes
 from fastfruit.training.networks import Networks
 from fastfruit.training.photos import Outline, load_photos
+from fastfruit.training.pruning import halve
 
 CHECKPOINT_FILE, SCORES_FILE, MISTAKES_FILE = "checkpoint.safetensors", "scores.json", "mistakes.jpg"
 HELD_OUT = 0.1  # of each set's photos
@@ -52,7 +53,7 @@ def train(
         for picture in part.pictures:
             part.read(picture)
             for label in part.annotations[picture.id]:
-                label.mask(picture.width, picture.height)
+                label.patch(picture.width, picture.height)
     photos = load_photos([learned for learned, _ in splits], info, _outlining(base) if base else None)
     if not photos.with_fruit:
         raise InputError(f"{sets[0].folder}: only the photos held out for validation have fruit; label more of them")
@@ -61,19 +62,22 @@ def train(
     report(f"{', '.join(info.classes)}: {counts}")
 
     checkpoint = out / CHECKPOINT_FILE
+    composer = Composer(photos, info, np.random.default_rng([schedule.seed, 2]))
     networks = Networks(info, pretrained=base is None and not checkpoint.exists())
     try:
         if base is not None:
             networks.start_from(load_file(base.folder / WEIGHTS_FILE), base.info.classes)
+        if schedule.prune:
+            halve(networks.detector, composer)
         out.mkdir(parents=True, exist_ok=True)
-        fit(networks, photos, schedule, checkpoint, _identity(sets, info, base), report)
+        fit(networks, photos, schedule, checkpoint, _identity(sets, info, base, schedule.prune), report)
     except SafetensorError as error:
         file = checkpoint if checkpoint.exists() or base is None else base.folder / WEIGHTS_FILE
         raise InputError(f"{file}: not a whole safetensors file ({error}); delete it, or copy it again") from None
 
     method, staged = "keypoints" if keypoints else "fused", out / "finished.partial"
     staged.mkdir(exist_ok=True)
-    export(networks, Composer(photos, info, np.random.default_rng([schedule.seed, 2])), staged)
+    export(networks, composer, staged)
     _validate([part for _, part in splits], Config(method=method, model=str(staged)), staged, report)
     for path in sorted(staged.iterdir(), key=lambda path: path.name == INFO_FILE):  # that file marks a whole model
         path.replace(out / path.name)
@@ -90,10 +94,10 @@ def _starting_model(start: str | None, method: str | None, first: LabelledSet) -
     )
 
 
-def _identity(sets: list[LabelledSet], info: ModelInfo, base: Model | None) -> str:
+def _identity(sets: list[LabelledSet], info: ModelInfo, base: Model | None, prune: bool) -> str:
     """A checkpoint is continued only by a run of the same labels, from the same model."""
     labels = [(labelled.pictures, [labelled.annotations[p.id] for p in labelled.pictures]) for labelled in sets]
-    return hashlib.sha256(msgspec.json.encode([info, base and base.folder.name, labels])).hexdigest()
+    return hashlib.sha256(msgspec.json.encode([info, base and base.folder.name, prune, labels])).hexdigest()
 
 
 def _outlining(model: Model) -> Outline:

@@ -4,6 +4,8 @@ import pickle
 import pytest
 from support import write_set
 
+from fastfruit.inference.model import Model
+
 pytestmark = pytest.mark.full
 
 
@@ -50,3 +52,13 @@ def test_a_checkpoint_is_never_unpickled(cli, tmp_path, two_classes):
     (tmp_path / "mine/checkpoint.safetensors").write_bytes(pickle.dumps({"weights": []}))
     status, _, errors = cli("train", two_classes, "--out", "mine")
     assert (status, "not a whole safetensors file" in errors) == (2, True)
+
+
+def test_a_pruned_model_is_smaller_and_can_be_continued(cli, tmp_path, two_classes):
+    assert cli("train", two_classes, "--start", "vegetables", "--minutes", 0.02, "--prune", "--out", "half")[0] == 0
+    assert cli("train", two_classes, "--start", "half", "--minutes", 0.02, "--out", "more")[0] == 0
+    whole, half, more = (
+        (folder / "detector.onnx").stat().st_size
+        for folder in (Model.load("vegetables").folder, tmp_path / "half", tmp_path / "more")
+    )
+    assert half == more < 0.6 * whole
