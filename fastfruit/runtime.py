@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from fastfruit.config import MAX_THREADS
 from fastfruit.errors import Faults, FrameError, InputError
@@ -41,13 +41,22 @@ class _Job:
     priority: int
     faults: Faults
     frames: deque[Frame] = field(default_factory=deque)
-    busy: bool = False
+    busy: int = 0  # frames being processed
+    last_done: threading.Event | None = None  # is set when the last of them has been delivered
     fed: bool = False  # its source has ended
     due_ns: int | None = None
     waiting_since_ns: int = 0
     last_index: int = -1
     dropped: int = 0
     faults_in_a_row: int = 0
+
+
+class _Task(NamedTuple):
+    job: _Job
+    frame: Frame
+    dropped: int
+    earlier_done: threading.Event | None
+    done: threading.Event
 
 
 @dataclass(eq=False)
@@ -63,7 +72,7 @@ class Runtime:
     """Runs pipelines on sources, within a budget of `threads`. Iterate over it, or give `run` its outputs.
 
     A live source's newest frame replaces one that is still waiting, as its newest result does for a slow reader.
-    A file loses none. The sources stay the caller's to close.
+    A file loses none, and spare threads work on its next frames. The sources stay the caller's to close.
     """
 
     def __init__(self, threads: int = 2) -> None:
@@ -133,7 +142,8 @@ class Runtime:
         on_ready()
         sources = dict.fromkeys(job.source for job in self._jobs)
         self._threads = [self._thread("source", self._feed, source) for source in sources]
-        self._threads += [self._thread("worker", self._serve) for _ in range(min(len(self._jobs), self._budget))]
+        workers = sum(1 if job.source.live else self._budget for job in self._jobs)
+        self._threads += [self._thread("worker", self._serve) for _ in range(min(workers, self._budget))]
         for thread in self._threads:
             thread.start()
 
@@ -212,48 +222,57 @@ class Runtime:
         job.frames.append(frame)
 
     def _serve(self) -> None:
-        while job := self._claim():
+        while task := self._claim():
+            job = task.job
             try:
-                self._process(job, *self._take(job))
+                self._process(task)
             except BaseException as error:
                 self._fail(error)
             finally:
+                task.done.set()
                 with self._lock:
-                    job.busy, self._free = False, self._free + self._cost(job)
+                    job.busy, self._free = job.busy - 1, self._free + self._cost(job)
                     self._work.notify_all()
 
     def _cost(self, job: _Job) -> int:
         return min(job.pipeline.config.threads, self._budget)
 
-    def _claim(self) -> _Job | None:
+    def _claim(self) -> _Task | None:
         with self._lock:
             while not self._stopping and not all(job.fed and not job.frames for job in self._jobs):
                 starved_ns = time.monotonic_ns() - STARVED_NS
                 job = max(
-                    (job for job in self._jobs if job.frames and not job.busy and self._has_room(job)),
+                    (job for job in self._jobs if job.frames and self._has_room(job)),
                     key=lambda job: (job.waiting_since_ns < starved_ns, job.priority, -job.waiting_since_ns),
                     default=None,
                 )
                 if job is not None and self._cost(job) <= self._free:
-                    job.busy, self._free = True, self._free - self._cost(job)
-                    return job
+                    return self._take(job)
                 self._work.wait()
             if not any(job.busy for job in self._jobs):
                 self._finish()
             return None
 
     def _has_room(self, job: _Job) -> bool:
-        return job.source.live or all(len(mailbox.results) < 2 * READ_AHEAD for mailbox in self._mailboxes)
+        if job.source.live:
+            return not job.busy
+        return all(len(mailbox.results) < 2 * READ_AHEAD for mailbox in self._mailboxes)
 
-    def _take(self, job: _Job) -> tuple[Frame, int]:
-        with self._lock:
-            job.waiting_since_ns = time.monotonic_ns()
-            self._room.notify_all()
-            return job.frames.popleft(), job.dropped
+    def _take(self, job: _Job) -> _Task:
+        task = _Task(job, job.frames.popleft(), job.dropped, job.last_done, threading.Event())
+        job.busy, job.last_done, job.waiting_since_ns = job.busy + 1, task.done, time.monotonic_ns()
+        self._free -= self._cost(job)
+        self._room.notify_all()
+        return task
 
-    def _process(self, job: _Job, frame: Frame, dropped: int) -> None:
+    def _process(self, task: _Task) -> None:
+        job, frame, dropped, earlier_done, _ = task
         try:
-            result = job.pipeline.process(frame)
+            try:
+                result = job.pipeline.process(frame)
+            finally:
+                if earlier_done:  # stages and readers get the frames in order
+                    earlier_done.wait()
             for stage in job.stages:
                 result = stage.update(frame, result)
         except Exception as error:

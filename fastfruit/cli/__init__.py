@@ -68,6 +68,7 @@ def main() -> int:
 
 def _run() -> int:
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # silent; OpenCV 4 has this at its top level
+    cv2.setNumThreads(1)  # its calls here are too short to share out
     logging.getLogger("fastfruit").handlers = [_Complaints()]
     try:
         return int(app(prog_name="fastfruit", standalone_mode=False) or 0)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import typer
 
 from fastfruit.config import Config
@@ -56,10 +55,7 @@ ViewAddress = Annotated[str, typer.Option(help="Where --view listens. It has no 
 
 
 def configure(context: typer.Context) -> Config:
-    """Also sets OpenCV's thread count, which belongs to the whole process."""
     flags = {name: value for name, value in context.params.items() if name in Config.__struct_fields__}
     flags |= {name: [item.strip() for item in flags[name].split(",")] for name in _LISTS if flags.get(name)}
     file = context.params.get("config_file")
-    config = (Config.load(file) if file else _DEFAULT).replace(**flags)
-    cv2.setNumThreads(config.threads)
-    return config
+    return (Config.load(file) if file else _DEFAULT).replace(**flags)

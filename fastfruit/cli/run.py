@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-import cv2
 import typer
 
 from fastfruit.cli import options
@@ -130,12 +129,9 @@ def _live_view(address: str) -> Output:
 
 
 def _pipelines(config: Config, sources: Sequence[str]) -> list[Pipeline]:
-    """The jobs share the threads, so that they can run side by side."""
+    """Cameras' jobs share the threads. A file's frames take one each, which gains far more than splitting a network."""
     methods = [name.strip() for name in config.method.split(",")]
-    # Decoding a file keeps a core busy. A network's thread that has to wait for that core holds up the others.
-    spare_cores = len(os.sched_getaffinity(0)) - sum(not names_camera(name) for name in sources)
-    threads = max(1, min(config.threads, spare_cores) // (len(sources) * len(methods)))
-    cv2.setNumThreads(threads)
+    threads = max(1, config.threads // (len(sources) * len(methods))) if all(map(names_camera, sources)) else 1
     # Beside a learned method, the device and the model are meant for that one.
     plain = config.replace(device="cpu", model="") if set(methods) & set(LEARNED_METHODS) else config
     return [Pipeline(config if name in LEARNED_METHODS else plain, method=name, threads=threads) for name in methods]

@@ -22,6 +22,7 @@ from fastfruit.sources.video import VIDEO_SUFFIXES, VideoSource
 
 __all__ = ["Source", "open_source"]
 
+MAX_DECODERS = 4  # each holds a picture
 _CAMERAS: dict[str, type[realsense.RealSense | Kinect2]] = {"realsense": realsense.RealSense, "kinect2": Kinect2}
 
 
@@ -79,4 +80,4 @@ def _open_file(source: str | os.PathLike[str], config: Config, calibration: Cali
         return BagSource(path, config, calibration)
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
         return VideoSource(path, calibration)
-    return PictureSource(path, calibration)
+    return PictureSource(path, calibration, 1 if config.realtime else min(config.threads, MAX_DECODERS))

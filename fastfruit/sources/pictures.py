@@ -9,6 +9,7 @@ from fastfruit.geometry.calibration import Calibration
 from fastfruit.geometry.camera_files import find_camera_file, load_calibration
 from fastfruit.images import read_color, read_depth, read_header
 from fastfruit.palettes import colorize
+from fastfruit.parallel import in_order
 from fastfruit.sources import sets
 from fastfruit.sources.source import Source, text_name
 from fastfruit.sources.thermal import read_temperatures_c
@@ -80,7 +81,8 @@ class PictureFolder:
 class PictureSource(Source):
     sequence = False
 
-    def __init__(self, path: Path, calibration: Calibration | None) -> None:
+    def __init__(self, path: Path, calibration: Calibration | None, threads: int) -> None:
+        self._threads = threads
         folder = (sets.subfolder(path, *sets.COLOR_FOLDERS) or path) if path.is_dir() else path.parent
         self._folder = PictureFolder(folder, calibration)
         self._files = self._folder.files if path.is_dir() else [path]
@@ -91,11 +93,10 @@ class PictureSource(Source):
 
     def __iter__(self) -> Iterator[Frame]:
         faults = Faults(self.skip)
-        for index, path in enumerate(self._files):
-            if not self.wanted(index, sets.stamp_in_name(path)):
-                continue
+        wanted = (index for index, path in enumerate(self._files) if self.wanted(index, sets.stamp_in_name(path)))
+        for read in in_order(lambda i: self._folder.read(self._files[i], i, self.name), wanted, self._threads):
             try:
-                frame = self._folder.read(path, index, self.name)
+                frame = read.result()
             except InputError as error:
                 faults.add(str(error))
             else:

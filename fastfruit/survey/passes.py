@@ -109,7 +109,7 @@ def compute(job: Job, threads: int, version: str = VERSION) -> str | None:
     """Stores the pass, whole or not at all. Returns why it could not, if so."""
     if version != VERSION:
         return f"a worker has fastfruit {VERSION}, not {version}; install the same version everywhere"
-    cv2.setNumThreads(threads)
+    cv2.setNumThreads(1)
     try:
         if job.stored() is None:
             job.folder.parent.mkdir(exist_ok=True)
@@ -132,7 +132,7 @@ def _count(job: Job, threads: int, folder: Path, *, loose: bool = False) -> Pass
         stages = stages_for(config.replace(track=not loose and (pictures is None or pictures.is_set)))
         tracker = next((stage for stage in stages if isinstance(stage, Tracker)), None)
         census, runtime = Census(tracker, folder, job.max_range_m), Runtime(threads)
-        runtime.add(source, Pipeline(config), *stages, census)
+        runtime.add(source, Pipeline(config, threads=1), *stages, census)
         runtime.run([])
         found = census.finish(source.skipped)
     if pictures and 2 * found.lost_frames >= max(found.frames - 1, 1):  # unrelated photos, laid out as a set
@@ -143,13 +143,13 @@ def _count(job: Job, threads: int, folder: Path, *, loose: bool = False) -> Pass
 
 
 def compute_all(jobs: list[Job], cores: int, scheduler: str | None) -> Iterator[tuple[Job, str | None]]:
-    """Yields each job as it ends, with its fault. Decoding has a thread of its own, beside the pipeline's."""
+    """Yields each job as it ends, with its fault."""
     if not jobs:
         return
     for leftover in jobs[0].folder.parent.glob(".*.partial"):
         shutil.rmtree(leftover, ignore_errors=True)
     workers = min(len(jobs), cores)
-    threads = 1 if scheduler else min(max(1, cores // workers - 1), MOST_THREADS)
+    threads = 1 if scheduler else min(max(1, cores // workers), MOST_THREADS)
     if workers == 1 and not scheduler:
         yield from ((job, compute(job, threads)) for job in jobs)
         return
