@@ -11,6 +11,7 @@ from fastfruit.errors import InputError
 
 T = TypeVar("T")
 MAX_BYTES = 1_000_000_000
+MAX_YAML_ALIASES = 100  # a few aliases can expand to billions of values
 
 
 def read_text(path: Path, what: str, *, max_bytes: int = MAX_BYTES, errors: str = "strict") -> str:
@@ -32,7 +33,9 @@ def read_document(path: Path, kind: type[T], what: str, *, toml: bool = False, m
             return msgspec.convert(_parse_yaml(text), kind, strict=False)
         decode = msgspec.toml.decode if toml else msgspec.json.decode
         return decode(text, type=kind, strict=False)  # takes 640.0 for 640
-    except (msgspec.DecodeError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{path}: not a valid {what}: it is nested too deeply") from None
+    except (msgspec.DecodeError, ValueError) as error:
         raise InputError(f"{path}: not a valid {what}: {error}") from None
 
 
@@ -54,15 +57,22 @@ def _parse_yaml(text: str) -> Any:
     import yaml
 
     class Loader(yaml.SafeLoader):
-        pass
+        aliases = 0
+
+        def fetch_alias(self) -> None:
+            self.aliases += 1
+            if self.aliases > MAX_YAML_ALIASES:
+                raise ValueError(f"it has over {MAX_YAML_ALIASES} aliases")
+            super().fetch_alias()
+
+        def flatten_mapping(self, node: Any) -> None:
+            """Leaves `<<` to be refused: each merge can double the values."""
 
     def matrix(loader: Any, node: Any) -> Any:
         return loader.construct_mapping(node, deep=True)
 
     Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", matrix)
     try:
-        if text.count("*") > 100:  # a few aliases can expand to billions of values
-            raise ValueError("it has too many aliases")
         return next(yaml.load_all(re.sub(r"\A%YAML.*", "", text), Loader), None)
     except (yaml.YAMLError, ValueError) as error:
         raise msgspec.DecodeError(" ".join(str(error).split())) from None

@@ -12,10 +12,12 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from fastfruit.arrays import Array
-from fastfruit.errors import InputError
+from fastfruit.errors import InputError, import_extra
 from fastfruit.frame import MAX_PIXELS
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"})
+_HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
+IMAGE_SUFFIXES = _HEIC_SUFFIXES | {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+MAX_BYTES = 1_000_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "PPM", "TIFF")
 _DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 
@@ -80,26 +82,37 @@ def to_eight_bits(values: Array) -> Array:
     return cv2.convertScaleAbs(values, alpha=255 / span, beta=-255 * offset / span)
 
 
+def _formats_for(path: Path) -> tuple[str, ...]:
+    if path.suffix.lower() not in _HEIC_SUFFIXES:
+        return _FORMATS
+    try:
+        import_extra("pillow_heif", "heic").register_heif_opener()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return (*_FORMATS, "HEIF")
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = f"{path}: the image is over the limit of 100 megapixels; scale it down"
     try:
-        if path.stat().st_size == 0:
+        if (size := path.stat().st_size) == 0:
             raise InputError(f"{path}: the file is empty; copy it again")
-        # Pillow warns below our own size limit, and about metadata that we do not use.
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            with Image.open(path, formats=_FORMATS) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise InputError(too_large)
-                yield image
+        if size > MAX_BYTES:
+            raise InputError(f"{path}: over 1 GB, the limit for an image; scale it down")
+        # Pillow warns below our own size limit, and about metadata that we do not use. Threads cannot scope a filter.
+        warnings.filterwarnings("ignore", module=r"PIL\.")
+        with Image.open(path, formats=_formats_for(path)) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise InputError(too_large)
+            yield image
     except InputError:
         raise
     except Image.DecompressionBombError:
         raise InputError(too_large) from None
     except UnidentifiedImageError:
-        raise InputError(f"{path}: not an image; use JPEG, PNG, BMP, TIFF or WebP") from None
+        raise InputError(f"{path}: not an image; use JPEG, PNG, BMP, TIFF, WebP, or HEIC with that extension") from None
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise InputError(f"{path}: the image is truncated or damaged ({error}); copy it again") from None

@@ -94,6 +94,10 @@ def _print_scores(console: Console, scores: dict[str, Any]) -> None:
         for name, errors in {"all": sizes, **sizes["by_range"], **sizes["by_visibility"]}.items():
             table.add_row(name, *(_format(errors.get(key), spec) for key, (_, spec) in _SIZE_COLUMNS.items()))
         console.print(table)
+        if interval := sizes["mae_95_mm"]:
+            console.print(
+                f"  MAE {interval[0]:.2f} to {interval[1]:.2f} mm: 95% bootstrap over {sizes['distinct']} fruit"
+            )
 
 
 def _format(value: float | None, spec: str) -> str:

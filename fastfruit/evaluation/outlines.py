@@ -7,6 +7,7 @@ import numpy as np
 from fastfruit import kernels
 from fastfruit.arrays import Array
 from fastfruit.fruit import Fruit
+from fastfruit.labels.patches import Patch, union
 
 EDGE_TOLERANCE_PX = 3  # the rough-set paper's sliding window
 
@@ -17,11 +18,23 @@ def ratio(part: float, whole: float) -> float | None:
 
 def fruit_pixels(fruits: Sequence[Fruit], shape: tuple[int, ...]) -> Array:
     """The union of the fruits' masks, in a picture of this shape."""
-    found = np.zeros(shape, bool)
-    for fruit in fruits:
-        x0, y0, x1, y1 = fruit.box
-        found[y0:y1, x0:x1] |= fruit.mask
-    return found
+    return union(_patches(fruits), shape)
+
+
+def edge_pixels(patches: Sequence[Patch], shape: tuple[int, ...]) -> Array:
+    """The union of their rough edges, each of which reaches a pixel past its patch."""
+
+    def edge(patch: Patch) -> Patch:
+        rows, columns = patch.place
+        x, y = max(patch.x - 1, 0), max(patch.y - 1, 0)
+        around = patch.within(x, y, min(columns.stop + 1, shape[1]), min(rows.stop + 1, shape[0]))
+        return Patch(x, y, kernels.rough_edge(around))
+
+    return union(map(edge, patches), shape)
+
+
+def _patches(fruits: Sequence[Fruit]) -> list[Patch]:
+    return [Patch(*fruit.box[:2], fruit.mask) for fruit in fruits]
 
 
 class OutlineScores:
@@ -31,26 +44,22 @@ class OutlineScores:
         self._pixels = np.zeros(4, np.int64)  # neither, found only, true only, both
         self._edges = np.zeros(4, np.int64)
 
-    def add(self, pairs: Sequence[tuple[Array, Fruit | None]], false_fruits: Sequence[Fruit]) -> None:
+    def add(
+        self, pairs: Sequence[tuple[Patch, Fruit | None]], false_fruits: Sequence[Fruit], shape: tuple[int, ...]
+    ) -> None:
         """One picture's true masks, each with the fruit found for it, if any."""
         if not pairs:
             return
-        true_area, true_edge, found_area, found_edge = np.zeros((4, *pairs[0][0].shape), bool)
         for truth, fruit in pairs:
-            true_area |= truth != 0
-            true_edge |= kernels.rough_edge(truth)
             if fruit is not None:
-                x0, y0, x1, y1 = fruit.box
-                true_px, found_px = np.count_nonzero(truth), np.count_nonzero(fruit.mask)
-                shared_px = np.count_nonzero(truth[y0:y1, x0:x1][fruit.mask])
+                true_px, found_px = np.count_nonzero(truth.mask), np.count_nonzero(fruit.mask)
+                shared_px = np.count_nonzero(truth.within(*fruit.box) & fruit.mask)
                 self._ious.append(shared_px / (true_px + found_px - shared_px))
                 self._area_errors.append(abs(found_px - true_px) / true_px)
-        for fruit in [*(fruit for _, fruit in pairs if fruit is not None), *false_fruits]:
-            found = fruit_pixels([fruit], found_area.shape)
-            found_area |= found
-            found_edge |= kernels.rough_edge(found)
-        self._pixels += _confusion(true_area, found_area)
-        self._edges += edge_confusion(true_edge, found_edge)
+        truths = [truth for truth, _ in pairs]
+        found = _patches([*(fruit for _, fruit in pairs if fruit is not None), *false_fruits])
+        self._pixels += _confusion(union(truths, shape), union(found, shape))
+        self._edges += edge_confusion(edge_pixels(truths, shape), edge_pixels(found, shape))
 
     def scores(self) -> dict[str, float | None] | None:
         if not self._pixels.any():

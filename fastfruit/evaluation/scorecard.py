@@ -17,6 +17,7 @@ from fastfruit.frame import Frame
 from fastfruit.fruit import Fruit
 from fastfruit.geometry.camera_files import load_calibration
 from fastfruit.labels import Annotation, LabelledSet, Picture
+from fastfruit.parallel import in_order
 from fastfruit.pipeline import Pipeline
 
 SCORES_VERSION = 1
@@ -29,15 +30,17 @@ def evaluate(labelled: LabelledSet, config: Config, on_mistakes: OnMistakes = la
     """A picture that cannot be read is an error: scores without it would not be this set's."""
     camera = load_calibration(config.camera) if config.camera else None
     scorecard = _Scorecard(labelled, config, on_mistakes)
-    for picture in labelled.pictures:
-        scorecard.add(picture, labelled.read(picture, camera))
+    finds = in_order(lambda picture: scorecard.find(labelled.read(picture, camera)), labelled.pictures, config.threads)
+    for picture, found in zip(labelled.pictures, finds, strict=True):
+        scorecard.add(picture, *found.result())
     return scorecard.scores()
 
 
 class _Scorecard:
     def __init__(self, labelled: LabelledSet, config: Config, on_mistakes: OnMistakes) -> None:
         self._set, self._on_mistakes = labelled, on_mistakes
-        self._pipeline, self._eager = (Pipeline(config), Pipeline(config, min_score=average_precision.MIN_SCORE))
+        self._pipeline = Pipeline(config, threads=1)  # the threads take a picture each
+        self._eager = Pipeline(config, threads=1, min_score=average_precision.MIN_SCORE)
         self._classes = config.classes or self._pipeline.method.classes
         if not set(self._classes) & set(labelled.names.values()):
             raise InputError(
@@ -49,19 +52,21 @@ class _Scorecard:
         self._keypoints = KeypointScores()
         self._labelled = self._matched = self._unmatched = self._balls = self._balls_found = 0
 
-    def add(self, picture: Picture, frame: Frame) -> None:
+    def find(self, frame: Frame) -> tuple[list[Fruit], list[Fruit]]:
+        """At the set score, and down to the lowest that AP counts."""
+        return self._pipeline.process(frame).fruits, self._eager.process(frame).fruits
+
+    def add(self, picture: Picture, fruits: list[Fruit], eager_fruits: list[Fruit]) -> None:
         named = [(self._set.names[label.category_id], label) for label in self._set.annotations[picture.id]]
         named = [(name, label) for name, label in named if name in self._classes]
-        self._precision.add(named, self._eager.process(frame).fruits)
+        self._precision.add(named, eager_fruits)
 
         crowds = np.array([label.box for _, label in named if label.iscrowd]).reshape(-1, 4)
         named = [(name, label) for name, label in named if not label.iscrowd]
-        fruits = self._pipeline.process(frame).fruits
         matches = match(fruits, np.array([label.box for _, label in named]), [name for name, _ in named])
+        matched = set(matches.values())
         in_crowd = [((crowds[:, :2] <= f.box[2:]) & (crowds[:, 2:] >= f.box[:2])).all(axis=1).any() for f in fruits]
-        unmatched = [
-            f for f, crowded in zip(fruits, in_crowd, strict=True) if f not in matches.values() and not crowded
-        ]
+        unmatched = [f for f, crowded in zip(fruits, in_crowd, strict=True) if f not in matched and not crowded]
         for name, label in named:
             self._keypoints.add(name, label, fruits)
         missed = [label for row, (_, label) in enumerate(named) if row not in matches]
@@ -75,13 +80,14 @@ class _Scorecard:
 
         pairs = []
         for row, (_, label) in enumerate(named):
-            if (mask := label.mask(picture.width, picture.height)) is not None:
-                pairs.append((mask, matches.get(row)))
+            if patch := label.patch(picture.width, picture.height):
+                pairs.append((patch, matches.get(row)))
             if label.diameter_mm:
-                self._sizes.add(
-                    label.diameter_mm, matches.get(row), None if label.occluded is None else bool(label.occluded)
-                )
-        self._outlines.add(pairs, [] if self._set.completeness == "partial" else unmatched)
+                occluded = None if label.occluded is None else bool(label.occluded)
+                self._sizes.add(label.diameter_mm, matches.get(row), occluded, label.fruit_id)
+        self._outlines.add(
+            pairs, [] if self._set.completeness == "partial" else unmatched, (picture.height, picture.width)
+        )
 
     def scores(self) -> dict[str, Any]:
         partial = self._set.completeness == "partial"

@@ -78,5 +78,6 @@ class Calibration:
             return depth, msgspec.structs.replace(color, depth_unit_m=self.depth.fields.get("depth_unit_m"))
         cameras = self.depth.camera(depth_size), color
         if cameras not in self._registrations:
+            cameras[0].check_size(*depth_size, "the depth image")  # before its tables are made
             self._registrations[cameras] = Registration(*cameras, self.color_from_depth, offset_m=self.depth_offset_m)
         return self._registrations[cameras](depth)

@@ -1,6 +1,5 @@
 """The pinhole camera with OpenCV's lens distortion."""
 
-import math
 import os
 from typing import Literal
 
@@ -13,6 +12,7 @@ from fastfruit.errors import InputError
 
 # OpenCV's default of five rounds leaves a pixel of error in a wide lens's corners.
 _UNDISTORT_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 0.005)
+_LARGEST = 1e7  # beyond any real camera's numbers, and safe in float32
 
 
 class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -34,16 +34,16 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "distortion", tuple(np.ravel(self.distortion).tolist()))
-        if not (self.width > 0 and self.height > 0 and 1 < self.fx < math.inf and 1 < self.fy < math.inf):
+        if not (self.width > 0 and self.height > 0 and 1 < self.fx < _LARGEST and 1 < self.fy < _LARGEST):
             raise InputError("width, height, fx and fy must be positive, and in pixels")
         if not (0.2 < self.cx / self.width < 0.8 and 0.2 < self.cy / self.height < 0.8):
             raise InputError(
                 f"the principal point ({self.cx:g}, {self.cy:g}) is far from the middle of a "
                 f"{self.width}×{self.height} image; give the intrinsics of this image size"
             )
-        if len(self.distortion) not in (0, 4, 5, 8) or not all(map(math.isfinite, self.distortion)):
+        if len(self.distortion) not in (0, 4, 5, 8) or not all(abs(k) < _LARGEST for k in self.distortion):
             raise InputError("distortion must be 4, 5 or 8 numbers in OpenCV's order: k1, k2, p1, p2, k3, …")
-        if self.depth_unit_m is not None and not 0 < self.depth_unit_m <= 1:
+        if self.depth_unit_m is not None and not 1 / _LARGEST < self.depth_unit_m <= 1:
             raise InputError("depth_unit_m is the metres in one depth step, such as 0.001 for millimetres")
 
     @classmethod

@@ -3,7 +3,7 @@
 import bisect
 import os
 import threading
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +38,7 @@ class Trajectory:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Trajectory":
         """A TUM file: lines of seconds, x, y, z, qx, qy, qz, qw."""
-        lines = read_text(Path(path), "trajectory file").splitlines()
+        lines = read_text(Path(path), "trajectory file", max_bytes=200_000_000).splitlines()
         poses: dict[int, Array] = {}
         for number, line in enumerate(lines, 1):
             fields = line.partition("#")[0].replace(",", " ").split()
@@ -46,7 +46,7 @@ class Trajectory:
                 continue
             try:
                 poses[int(Decimal(fields[0]).scaleb(9).quantize(1))] = rigid(fields[1:], "the pose")
-            except (InputError, InvalidOperation, ValueError) as error:
+            except (ArithmeticError, ValueError) as error:
                 cause = error if isinstance(error, InputError) else "the time is not a number of seconds"
                 raise InputError(f"{path}, line {number}: {cause}; a line is: seconds x y z qx qy qz qw") from None
         if not poses:

@@ -23,6 +23,7 @@ MIN_AGREEING_SHARE = 0.55
 MAX_ASPECT = 2.0  # of an outline that is sized as a sphere
 OUT_OF_TIME = "the depth is from another moment"
 PLAUSIBLE_MM = (12, 160)  # from a fruitlet to more than any apple
+WRONG_UNIT_SHARE = 0.6  # of the clear fruit
 
 # One standard deviation of each error in a diameter.
 SHAPE_SD = 0.035  # share of it: one view of a fruit that is no sphere
@@ -92,7 +93,6 @@ def _center_sds_m(fit: Fit, detections: Detections) -> Array:
 def _faults(fit: Fit, detections: Detections) -> dict[str, Array]:
     """In the order in which they are given as the reason."""
     sides_px = np.ptp(extents(detections.outlines), axis=0)
-    plausible = (fit.diameters_mm > PLAUSIBLE_MM[0]) & (fit.diameters_mm < PLAUSIBLE_MM[1])
     return {
         "too small in the picture": fit.diameters_px < MIN_DIAMETER_PX,
         "mostly hidden": (detections.visible < MIN_VISIBLE) | (fit.probes < MIN_PROBES),
@@ -100,6 +100,13 @@ def _faults(fit: Fit, detections: Detections) -> dict[str, Array]:
         "the depth on the fruit is not one surface": fit.agreeing < MIN_AGREEING_SHARE * fit.valid,
         "not round: use --method keypoints": (sides_px.max(axis=1) > MAX_ASPECT * sides_px.min(axis=1))
         & (not detections.spines),
-        "implausible size: check the depth unit": ~plausible,
+        "implausible size: check the depth unit": _implausible(fit, detections),
         "too doubtful to place": detections.scores < np.interp(fit.bulges, BULGES, MIN_SCORES),
     }
+
+
+def _implausible(fit: Fit, detections: Detections) -> Array:
+    """In a wrong depth unit, the smallest fruit could still pass for a large one, far away. Its neighbours tell."""
+    outside = ~((fit.diameters_mm > PLAUSIBLE_MM[0]) & (fit.diameters_mm < PLAUSIBLE_MM[1]))
+    witnesses = outside[(detections.scores >= MIN_SCORES[0]) & (fit.agreeing >= MIN_PROBES)]
+    return np.asarray(outside | (np.count_nonzero(witnesses) > max(2, WRONG_UNIT_SHARE * len(witnesses))))

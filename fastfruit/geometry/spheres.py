@@ -31,7 +31,13 @@ def _cones_and_ranges(depth: Array, camera: Camera, detections: Detections) -> t
 
 def complete_hidden(frame: Frame, detections: Detections) -> Detections:
     """In colour, a green leaf's edge can pass for a fruit's. In depth it cannot."""
-    if frame.depth is None or frame.camera is None or not len(detections) or detections.spines:
+    if (
+        frame.depth is None
+        or frame.camera is None
+        or not frame.depth_in_time
+        or not len(detections)
+        or detections.spines
+    ):
         return detections
     depth, camera, masks = readable(frame.depth), frame.camera, detections.masks
     cones, ranges = _cones_and_ranges(depth, camera, detections)

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 from fastfruit.arrays import Array
 from fastfruit.errors import InputError
 
+MAX_DISTANCE_M = 1e8  # room for coordinates on the whole Earth
+
 
 def rigid(values: ArrayLike, name: str) -> Array:
     """Checks a 4×4 matrix, or makes one from x, y, z and a quaternion."""
@@ -14,7 +16,7 @@ def rigid(values: ArrayLike, name: str) -> Array:
         numbers = np.array(values, np.float64)
     except (ValueError, TypeError):
         numbers = np.zeros(0)
-    if not (numbers.shape in ((7,), (4, 4)) and np.isfinite(numbers).all()):
+    if not (numbers.shape in ((7,), (4, 4)) and (np.abs(numbers) < MAX_DISTANCE_M).all()):
         raise InputError(f"{name} must be a 4×4 matrix, or the seven numbers x, y, z, qx, qy, qz, qw")
     if numbers.shape == (7,):
         if abs(np.linalg.norm(numbers[3:]) - 1) > 0.01:

@@ -8,7 +8,16 @@ import msgspec
 
 from fastfruit.documents import read_document
 from fastfruit.errors import InputError
-from fastfruit.labels.model import Annotation, Completeness, LabelledSet, Picture, RunLengths, in_our_order
+from fastfruit.labels.model import (
+    Annotation,
+    Completeness,
+    LabelledSet,
+    Picture,
+    RunLengths,
+    check_count,
+    first_file,
+    in_our_order,
+)
 
 # Ours, Roboflow's, CVAT's and Label Studio's.
 _PATTERNS = (
@@ -75,14 +84,23 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
                 raise InputError(f"{file}: a mask of {picture.file_name} is for another picture size")
             label.keypoints = in_our_order(label.keypoints or [], categories[label.category_id].keypoints)
             label.image_id, label.category_id = picture.id, own_ids[label.category_id]
+            label.bbox = label.bbox or _box_of_mask(label, picture, file)
             label.check_inside(picture, file)
             twin = next((other for other in earlier.get(picture.id, ()) if other.bbox == label.bbox), None)
             if twin is None:
                 annotations[picture.id].append(label)
+                check_count(len(annotations[picture.id]), file)
             else:
                 twin.keypoints = twin.keypoints or label.keypoints
     names = {key: name for name, key in ids.items()}
     return LabelledSet(folder, (coco.info or _Info()).labels, names, list(pictures.values()), annotations)
+
+
+def _box_of_mask(label: Annotation, picture: Picture, file: Path) -> tuple[float, ...]:
+    """Some tools leave the box of an outlined object empty."""
+    if (patch := label.patch(picture.width, picture.height)) is None:
+        raise InputError(f"{file}: a label of {picture.file_name} has no box and no outline; delete it")
+    return patch.x, patch.y, *patch.mask.shape[::-1]
 
 
 def _locate(name: str, file: Path, folder: Path) -> str:
@@ -93,6 +111,6 @@ def _locate(name: str, file: Path, folder: Path) -> str:
     )
     inner = ("", "color", "images", f"images/{part}", part)
     places = (home / under / tail for tail in (name, Path(name).name) for home in homes for under in inner)
-    if (path := next((place for place in places if place.is_file()), None)) is None:
+    if (path := first_file(places)) is None:
         raise InputError(f"{file}: the labels name {name}, which is not there; put the pictures beside the labels")
     return os.path.relpath(path, folder)

@@ -10,7 +10,16 @@ from fastfruit.detections import KEYPOINTS
 from fastfruit.documents import read_document
 from fastfruit.errors import InputError
 from fastfruit.images import IMAGE_SUFFIXES
-from fastfruit.labels.model import Annotation, LabelledSet, Picture, files_under, keypoint_index, picture_of
+from fastfruit.labels.model import (
+    Annotation,
+    LabelledSet,
+    Picture,
+    check_count,
+    files_under,
+    first_file,
+    keypoint_index,
+    picture_of,
+)
 
 
 class _Shape(msgspec.Struct):
@@ -40,7 +49,7 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
     ids: dict[str, int] = {}
     pictures, annotations = [], {}
     for number, file in enumerate(files):
-        saved = read_document(file, _File, "LabelMe file")
+        saved = read_document(file, _File, "LabelMe file", max_bytes=200_000_000)
         picture = picture_of(_locate(saved.image_path, file), number, folder)
         if (picture.width, picture.height) != (saved.image_width, saved.image_height):
             raise InputError(
@@ -55,14 +64,14 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
 def _locate(saved_path: str, file: Path) -> Path:
     named = PureWindowsPath(saved_path)
     alike = (file.with_suffix(case(suffix)) for suffix in sorted(IMAGE_SUFFIXES) for case in (str.lower, str.upper))
-    for place in (file.parent / named.as_posix(), file.parent / named.name, *alike):
-        if place.is_file():
-            return place
+    if place := first_file([file.parent / named.as_posix(), file.parent / named.name, *alike]):
+        return place
     raise InputError(f"{file}: the labels name {saved_path}, which is not there; put the picture beside its labels")
 
 
 def _labels(shapes: list[_Shape], picture: Picture, ids: dict[str, int], file: Path) -> list[Annotation]:
     """Shapes of one name and group are the parts of one fruit. A point belongs to its group's fruit, or the nearest."""
+    check_count(sum(shape.shape_type != "point" for shape in shapes), file)
     parts: dict[tuple[str, int | None, int], list[_Shape]] = {}
     for place, shape in enumerate(shapes):
         if shape.shape_type not in ("point", "polygon", "rectangle", "circle", None) or not shape.points:

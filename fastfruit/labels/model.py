@@ -3,26 +3,26 @@
 import math
 import os
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
-from faster_coco_eval.core import mask as coco_mask
 
 from fastfruit.arrays import Array
 from fastfruit.detections import KEYPOINTS
 from fastfruit.errors import InputError, warn_once
-from fastfruit.frame import Frame
+from fastfruit.frame import MAX_PIXELS, Frame
 from fastfruit.geometry.calibration import Calibration
 from fastfruit.images import read_header
+from fastfruit.labels.patches import Patch, from_polygons, from_runs, union
 from fastfruit.sources.pictures import PictureFolder
 
 Completeness = Literal["complete", "foreground", "partial"]
-_Positive = Annotated[int, msgspec.Meta(gt=0)]
-_Length = Annotated[float, msgspec.Meta(ge=0)]
+MAX_LABELS = 5000  # in one picture
+_Side = Annotated[int, msgspec.Meta(gt=0)]
 _SYNONYMS = {"stem": "peduncle", "stalk": "peduncle", "centre": "center", "tip": "bottom"}
 
 
@@ -34,12 +34,13 @@ class RunLengths(msgspec.Struct):
 class Annotation(msgspec.Struct):
     image_id: int | str
     category_id: int
-    bbox: tuple[float, float, _Length, _Length]  # x, y, width, height
+    bbox: tuple[float, ...] = ()  # x, y, width, height
     iscrowd: int | bool = 0
     segmentation: RunLengths | list[list[float]] | None = None
     keypoints: list[float] | None = None  # x, y and 0 (absent), 1 (hidden) or 2 (seen), in the order of KEYPOINTS
     mask_score: float | None = None  # set only on model-labelled masks
     diameter_mm: float | None = None
+    fruit_id: int | str | None = None  # the same for every reading of one fruit
     occluded: bool | int | None = None
 
     @classmethod
@@ -49,6 +50,8 @@ class Annotation(msgspec.Struct):
 
     def check_inside(self, picture: "Picture", file: Path) -> None:
         """A box may overhang, but one whose middle is well outside was drawn on a larger picture."""
+        if len(self.bbox) != 4 or not min(self.bbox[2:]) >= 0:
+            raise InputError(f"{file}: a box of {picture.file_name} is not x, y, width and height; export it again")
         x, y, width, height = self.bbox
         if not (-0.05 < (x + width / 2) / picture.width < 1.05 and -0.05 < (y + height / 2) / picture.height < 1.05):
             raise InputError(
@@ -63,31 +66,30 @@ class Annotation(msgspec.Struct):
 
     def mask(self, width: int, height: int) -> Array | None:
         """Picture-sized uint8, or None where the label has no outline."""
-        try:
-            return self._decoded(width, height)
-        except (ValueError, RuntimeError, TypeError):
-            raise InputError(f"a mask of image {self.image_id} is malformed; export the labels again") from None
+        patch = self.patch(width, height)
+        return patch and union([patch], (height, width)).view(np.uint8)
 
-    def _decoded(self, width: int, height: int) -> Array | None:
-        shape = self.segmentation
-        if isinstance(shape, RunLengths):
-            runs = {"size": list(shape.size), "counts": shape.counts}
-            encoded = runs if isinstance(shape.counts, str) else coco_mask.frPyObjects(runs, height, width)
-        elif polygons := [polygon for polygon in shape or [] if len(polygon) >= 6]:
-            encoded = coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))
-        else:
-            return None
-        mask = np.ascontiguousarray(coco_mask.decode(encoded))
-        return mask if mask.any() else None
+    def patch(self, width: int, height: int) -> Patch | None:
+        """The same within its own box, in a picture of this size."""
+        try:
+            if isinstance(self.segmentation, RunLengths):
+                return from_runs(self.segmentation.counts, width, height)
+            return from_polygons(self.segmentation or [], width, height)
+        except (ValueError, RuntimeError, TypeError, OverflowError):
+            raise InputError(f"a mask of image {self.image_id} is malformed; export the labels again") from None
 
 
 class Picture(msgspec.Struct):
     id: int | str
     file_name: str
-    width: _Positive
-    height: _Positive
+    width: _Side
+    height: _Side
     group: str | int | None = None  # the photo that a tile was cut from
     not_fruit: list[tuple[float, float, float, float]] = []  # x, y, width, height of reference balls
+
+    def __post_init__(self) -> None:
+        if self.width * self.height > MAX_PIXELS:
+            raise InputError(f"{self.file_name} is over the limit of 100 megapixels; scale it down")
 
     @property
     def photo(self) -> str:
@@ -154,6 +156,16 @@ def _check_size(path: Path, picture: Picture, width: int, height: int) -> None:
             f"{path}: the labels are for {picture.width}×{picture.height} but the image is {width}×{height}; "
             "export the labels for these images"
         )
+
+
+def first_file(places: Iterable[Path]) -> Path | None:
+    """Unlike `Path.is_file`, this takes a name that is too long for one that is not there."""
+    return next(filter(os.path.isfile, places), None)
+
+
+def check_count(labels: int, file: Path) -> None:
+    if labels > MAX_LABELS:
+        raise InputError(f"{file}: a picture has over {MAX_LABELS} labels, the limit; cut it into tiles")
 
 
 def picture_of(path: Path, number: int, folder: Path) -> Picture:

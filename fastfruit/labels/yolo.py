@@ -1,6 +1,7 @@
 """YOLO labels: a text file for each picture, with boxes, polygons or keypoints as shares of its size."""
 
 import math
+import os
 from pathlib import Path
 
 import msgspec
@@ -9,7 +10,7 @@ import numpy as np
 from fastfruit.documents import read_document, read_text
 from fastfruit.errors import InputError
 from fastfruit.images import IMAGE_SUFFIXES
-from fastfruit.labels.model import Annotation, LabelledSet, Picture, files_under, in_our_order, picture_of
+from fastfruit.labels.model import Annotation, LabelledSet, Picture, check_count, files_under, in_our_order, picture_of
 
 _NAMES_FILES = ("data.yaml", "dataset.yaml", "data.yml", "classes.txt", "labels/classes.txt", "obj.names")
 _NOT_LABELS = ("classes", "train", "val", "valid", "test", "credits", "license", "readme", "notes")
@@ -35,7 +36,7 @@ def load(file: Path) -> LabelledSet:
     given = described.names if isinstance(described.names, dict) else dict(enumerate(described.names))
     names = {key: str(name).strip().lower() for key, name in given.items()}
     folder = file.parent.parent if file.parent.name == "labels" else file.parent
-    if described.path and (folder / described.path).is_dir() and not (folder / "images").is_dir():
+    if described.path and _holds_a_set(folder / described.path) and not (folder / "images").is_dir():
         folder = (folder / described.path).resolve()
     texts = {_pairing_name(path, folder): path for path in files_under(folder, {".txt"})}
     texts = {name: path for name, path in texts.items() if name[-1].partition(".")[0].lower() not in _NOT_LABELS}
@@ -56,6 +57,11 @@ def load(file: Path) -> LabelledSet:
     return LabelledSet(folder, "complete", names, pictures, annotations)
 
 
+def _holds_a_set(folder: Path) -> bool:
+    """A `path` such as / or .. may lead to far more than the set."""
+    return any(map(os.path.isdir, (folder / name for name in ("images", "train", "val", "valid", "test"))))
+
+
 def _pairing_name(path: Path, folder: Path) -> tuple[str, ...]:
     return (
         *(part for part in path.parent.relative_to(folder).parts if part not in ("images", "labels", "color")),
@@ -64,8 +70,9 @@ def _pairing_name(path: Path, folder: Path) -> tuple[str, ...]:
 
 
 def _read_labels(file: Path, picture: Picture, names: dict[int, str], described: _Description) -> list[Annotation]:
-    labels = []
-    for number, line in enumerate(read_text(file, "YOLO label file").splitlines(), 1):
+    labels, lines = [], read_text(file, "YOLO label file", max_bytes=20_000_000).splitlines()
+    check_count(sum(bool(line.strip()) for line in lines), file)
+    for number, line in enumerate(lines, 1):
         try:
             if line.strip():
                 labels.append(_parse([float(field) for field in line.split()], picture, names, described))
@@ -84,7 +91,12 @@ def _parse(fields: list[float], picture: Picture, names: dict[int, str], describ
     if not is_polygon and len(values) not in (4, 4 + count * columns):
         raise InputError(f"{len(values)} numbers are no box and no polygon; for keypoints, set kpt_shape in data.yaml")
     places = values if is_polygon else values[:4]
-    if places.min() < -0.5 or places.max() > 1.5 or (not is_polygon and places[2:].min() < 0):
+    if (
+        np.abs(values).max() > 100
+        or places.min() < -0.5
+        or places.max() > 1.5
+        or (not is_polygon and places[2:].min() < 0)
+    ):
         raise InputError("the numbers must be shares of the picture's size, from 0 to 1, and not pixels")
     if is_polygon:
         return Annotation.of_points(picture, int(class_id), values.reshape(-1, 2) * size, outlined=True)

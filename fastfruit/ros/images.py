@@ -44,6 +44,8 @@ def decode_color(message: Any) -> Array:
     if message.encoding not in _COLORS:
         raise FrameError(f"the colour encoding {message.encoding!r} is not supported; publish bgr8 or rgb8")
     channels, code = _COLORS[message.encoding]
+    if channels == 2 and message.width % 2:
+        raise FrameError(f"a {message.encoding} image cannot be {message.width} wide: its pixels come in pairs")
     pixels = _raw(message, np.dtype(np.uint8), channels)
     return pixels if code is None else cv2.cvtColor(pixels, code)
 

@@ -25,6 +25,8 @@ class VideoSource(Source):
             raise InputError(f"{path}: the video is empty, truncated or in an unknown format; copy or convert it again")
         if self._capture.get(cv2.CAP_PROP_FRAME_WIDTH) * self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
             raise InputError(f"{path}: the video is over the limit of 100 megapixels; scale it down")
+        # As for a photo: a phone's video is turned upright, but intrinsics describe the sensor as it lies.
+        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, float(calibration is None))
         count = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))
         super().__init__(text_name(path.name), count if count > 0 else None)
 

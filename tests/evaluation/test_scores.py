@@ -12,6 +12,7 @@ from fastfruit.evaluation.matching import match
 from fastfruit.evaluation.outlines import OutlineScores
 from fastfruit.evaluation.sizes import SizeScores
 from fastfruit.labels import Annotation
+from fastfruit.labels.patches import Patch
 
 
 def fruit(box=(0, 0, 10, 10), **fields):
@@ -32,17 +33,16 @@ def test_a_false_fruit_between_two_hits_costs_a_sixth_of_the_ap():
 
 
 def test_pixel_and_edge_measures():
-    truth = np.zeros((50, 50), np.uint8)
-    truth[10:30, 10:30] = 1
+    truth = Patch(10, 10, np.ones((20, 20), bool))
     scores = OutlineScores()
-    scores.add([(truth, fruit((10, 10, 30, 25)))], [fruit((40, 40, 45, 45))])
+    scores.add([(truth, fruit((10, 10, 30, 25)))], [fruit((40, 40, 45, 45))], (50, 50))
     figures = scores.scores()
     assert (figures["mask_iou"], figures["area_error"], figures["pixel_recall"]) == (0.75, 0.25, 0.75)
     assert figures["pixel_precision"] == 300 / 325
     assert figures["pixel_false_positive_rate"] == 25 / 2100
 
     shifted = OutlineScores()
-    shifted.add([(truth, fruit((11, 10, 31, 30)))], [])
+    shifted.add([(truth, fruit((11, 10, 31, 30)))], [], (50, 50))
     assert shifted.scores()["edge_dice"] == (320 - 24 - 16) / 320
 
 
@@ -56,6 +56,20 @@ def test_size_errors_count_what_was_not_sized():
     assert (figures["labelled"], figures["found"], figures["sized"]) == (5, 4, 3)
     assert [figures[key] for key in ("mae_mm", "bias_mm", "slope", "coverage_90")] == pytest.approx([3, 1, 1.2, 2 / 3])
     assert figures["by_range"]["0.75–1.25 m"]["mae_mm"] == 2
+
+
+def test_more_readings_of_the_same_fruit_do_not_narrow_the_interval():
+    def interval_mm(readings, named):
+        scores = SizeScores()
+        for number in [*range(20)] * readings:
+            sized = fruit(center_m=(0, 0, 1), diameter_mm=70 + number / 4, diameter_sd_mm=2, visible=1)
+            scores.add(70, sized, fruit_id=number if named else None)
+        return scores.scores()["mae_95_mm"]
+
+    half_width_mm = 1.96 * np.std(np.arange(20) / 4) / np.sqrt(20)
+    assert interval_mm(1, True) == pytest.approx([2.375 - half_width_mm, 2.375 + half_width_mm], abs=0.06)
+    assert interval_mm(9, True) == pytest.approx(interval_mm(1, True))
+    assert np.ptp(interval_mm(9, False)) == pytest.approx(2 * half_width_mm / 3, rel=0.1)
 
 
 def test_eval_scores_a_rendered_set(cli, tmp_path, view):

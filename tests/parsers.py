@@ -1,0 +1,133 @@
+"""Each parser of ours as a function of bytes, with valid samples. Any error but an `InputError` is a fault."""
+
+import json
+import struct
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+from fastfruit import Config, Trajectory
+from fastfruit.geometry.camera_files import load_calibration
+from fastfruit.labels import load_labels
+from fastfruit.ros.images import decode_color, decode_depth
+from fastfruit.survey.reference import read_references
+
+PNG = cv2.imencode(".png", np.zeros((24, 32, 3), np.uint8))[1].tobytes()
+DEPTH = np.full((24, 32), 900, np.uint16)
+
+
+def written(path, data):
+    if not path.exists() or path.read_bytes() != data:
+        path.write_bytes(data)
+    return path
+
+
+def camera(data, folder):
+    calibration = load_calibration(written(folder / ("c.json" if data[:1] == b"{" else "c.yaml"), data))
+    calibration.align((32, 24), DEPTH)
+
+
+def settings(data, folder):
+    Config.load(written(folder / "s.toml", data)).to_toml()
+
+
+def trajectory(data, folder):
+    Trajectory.load(written(folder / "poses.txt", data))
+
+
+def reference(data, folder):
+    read_references(written(folder / "sizes.csv", data), ["a", "b"])
+
+
+def coco(data, folder):
+    _labels(folder, {"annotations.json": data})
+
+
+def labelme(data, folder):
+    _labels(folder, {"a.json": data})
+
+
+def yolo(data, folder):
+    described, _, lines = data.partition(b"\n\n")
+    (folder / "images").mkdir(exist_ok=True)  # so that no `path` leads out of the folder
+    _labels(folder, {"data.yaml": described, "a.txt": lines})
+
+
+def _labels(folder, files):
+    for name, data in (files | {"a.png": PNG}).items():
+        written(folder / name, data)
+    labelled = load_labels(folder)
+    labelled.check_pictures()
+    for picture in labelled.pictures:
+        for label in labelled.annotations[picture.id]:
+            label.patch(picture.width, picture.height)
+
+
+def ros_image(data, folder):
+    """A kind, an encoding's name, then four bytes of geometry and the pixels."""
+    name, _, rest = data[1:].partition(b"\n")
+    kind, name, (height, width, step, is_bigendian) = sum(data[:1]), name.decode("latin-1"), rest[:4].ljust(4)
+    raw = SimpleNamespace(
+        encoding=name, height=height, width=width, step=step, is_bigendian=is_bigendian, data=rest[4:]
+    )
+    (decode_depth if kind & 1 else decode_color)(SimpleNamespace(format=name, data=rest) if kind & 2 else raw)
+
+
+def _json(**fields):
+    return json.dumps(fields).encode()
+
+
+_LENS = {"width": 32, "height": 24, "fx": 30, "fy": 30, "cx": 15.5, "cy": 11.5}
+_MATRIX = [30, 0, 15.5, 0, 30, 11.5, 0, 0, 1]
+_LABEL = {"image_id": 1, "category_id": 1, "bbox": [2, 2, 9, 9]}
+SAMPLES = {
+    camera: [
+        _json(**_LENS, distortion=[0.1, 0, 0, 0, 0], depth_unit_m=0.001),
+        _json(**_LENS, depth_camera=_LENS, color_from_depth=[0.01, 0, 0, 0, 0, 0, 1]),
+        _json(width=32, height=24, intrinsic_matrix=[30, 0, 0, 0, 30, 0, 15.5, 11.5, 1]),
+        _json(width=32, height=24, fx=30, fy=30, ppx=15.5, ppy=11.5, coeffs=[0] * 5, model="brown_conrady"),
+        _json(intrinsics={"width": 32, "height": 24, "f_u": 30, "f_v": 30, "pp_x": 15.5, "pp_y": 11.5}),
+        f"%YAML:1.0\nK: !!opencv-matrix\n  rows: 3\n  data: {_MATRIX}\nD: &d [[0.1, 0, 0, 0]]\ne: *d\n".encode(),
+        f"width: 32\nheight: 24\ndistortion_model: plumb_bob\nk: {_MATRIX}\nat: 2020-01-01\n---\n".encode(),
+    ],
+    settings: [
+        Config().to_toml(),
+        b'base_frame="b"\nbase_from_camera=[0,0,0,0,0,0,1]\nworkspace_m=[0,0,0,1,1,1]\nresolution="64x48"',
+    ],
+    trajectory: [b"# poses\ntime,x\n1.5 0 0 0 0 0 0 1\n1.6e0,0.1,0,0,0,0,0.6,0.8 # b\n"],
+    reference: [b"Sizes\nrow;id;diameter_cm;count\na;#1;7,1;1 200\nb;;70 mm;\nmean;;7;\n", b'row,count\n"a",12\n'],
+    coco: [
+        _json(
+            images=[{"id": 1, "file_name": "a.png", "width": 32, "height": 24}],
+            categories=[{"id": 1, "name": "apple", "keypoints": ["top"]}],
+            annotations=[_LABEL | {"segmentation": shape, "keypoints": [3, 3, 2]}],
+        )
+        for shape in (
+            [[2, 2, 11, 2, 9, 11]],
+            *({"size": [24, 32], "counts": runs} for runs in ([50, 9, 709], "b19Uf0")),
+        )
+    ],
+    labelme: [
+        _json(
+            shapes=[
+                {"label": "apple", "points": points, "shape_type": kind, "group_id": 1},
+                {"label": "top", "points": [[5, 5]], "shape_type": "point"},
+            ],
+            imagePath="..\\a.png",
+            imageWidth=32,
+            imageHeight=24,
+        )
+        for kind, points in (("circle", [[9, 9], [9, 14]]), ("polygon", [[2, 2], [11, 2], [9, 11]]))
+    ],
+    yolo: [
+        b"names: [apple]\npath: .\n\n0 0.5 0.5 0.2 0.2\n0 0.1 0.1 0.5 0.1 0.3 0.6\n",
+        b"names: {0: apple}\nkpt_shape: [1, 3]\nkpt_names: {0: [top]}\n\n0 0.5 0.5 0.2 0.2 0.5 0.5 2\n",
+    ],
+    ros_image: [
+        *(b"\0%s\n\4\4\20\0" % name + bytes(64) for name in (b"rgb8", b"yuyv", b"bayer_rggb8")),
+        *(b"\1%s\n\4\4\20\1" % name + bytes(64) for name in (b"16UC1", b"32FC1")),
+        b"\2png\n" + PNG,
+        b"\00332FC1; compressedDepth\n" + struct.pack("<iff", 0, 1e4, 1) + cv2.imencode(".png", DEPTH)[1].tobytes(),
+    ],
+}
