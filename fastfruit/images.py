@@ -37,12 +37,22 @@ class Header(NamedTuple):
 def read_color(path: Path, *, upright: bool = True) -> Array:
     """H×W×3 BGR. `upright` applies the EXIF rotation, which depth and intrinsics know nothing of."""
     with _opened(path) as image:
+        if image.format in ("JPEG", "MPO") and image.mode == "RGB":
+            return _decode_jpeg(path, upright=upright)
         if upright:
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode in _DEEP_MODES:
             image = Image.fromarray(to_eight_bits(np.asarray(image, np.float32)))
         rgb = image if image.mode == "RGB" else image.convert("RGB")
         return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
+
+
+def _decode_jpeg(path: Path, *, upright: bool) -> Array:
+    """Twice as fast as Pillow on a large photo, since it writes BGR directly."""
+    flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    if (color := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
+        raise ValueError("it cannot be decoded to its end")
+    return color
 
 
 def read_header(path: Path) -> Header:

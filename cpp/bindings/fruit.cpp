@@ -1,8 +1,9 @@
-// Masks, outlines and spheres.
+// Boxes, masks, outlines and spheres.
 #include "bindings/arrays.hpp"
 #include "core/approach.hpp"
 #include "core/completion.hpp"
 #include "core/crops.hpp"
+#include "core/proposals.hpp"
 #include "core/sphere.hpp"
 
 namespace fastfruit::bindings {
@@ -31,6 +32,29 @@ const Window* checked_windows(const Dense<float>& windows, py::ssize_t count) {
     };
     require(std::all_of(all, all + windows.shape(0), finite), "a window is not finite");
     return all;
+}
+
+using Pair = std::array<float, 2>;
+
+py::tuple propose_boxes(const Dense<float>& logits, const Dense<float>& raw_boxes, Pair cell, float min_score,
+                        Pair sides, Pair extent) {
+    require_shape(logits, {any, any, any}, "logits");
+    const py::ssize_t classes = logits.shape(0), height = logits.shape(1), width = logits.shape(2);
+    require_shape(raw_boxes, {4, height, width}, "boxes");
+    std::vector<Corners> boxes;
+    std::vector<float> class_scores;
+    propose({logits.data(), raw_boxes.data(), int(classes), int(width), int(height)}, {cell[0], cell[1]},
+            {min_score, sides[0], sides[1], {extent[0], extent[1]}}, boxes, class_scores);
+    const py::ssize_t count = boxes.size();
+    return py::make_tuple(Dense<float>(Shape{count, 4}, reinterpret_cast<float*>(boxes.data())),
+                          Dense<float>(Shape{count, classes}, class_scores.data()));
+}
+
+Dense<int32_t> best_boxes(const Dense<float>& boxes, const Dense<float>& scores, float iou, std::size_t limit) {
+    const Corners* corners = rows<Corners>(boxes, any, "boxes");
+    require_shape(scores, {boxes.shape(0)}, "scores");
+    const auto kept = distinct_boxes(corners, scores.data(), int(boxes.shape(0)), iou, limit);
+    return Dense<int32_t>(kept.size(), kept.data());
 }
 
 Dense<uint8_t> take_crops(py::array_t<uint8_t, 0> bgr, const Dense<float>& windows, int size) {
@@ -139,6 +163,8 @@ Dense<float> find_approaches(py::array_t<T, 0> depth, float unit, const Dense<fl
 }  // namespace
 
 void add_fruit(py::module_& module) {
+    module.def("propose_boxes", propose_boxes);
+    module.def("best_boxes", best_boxes);
     module.def("take_crops", take_crops);
     module.def("decode_outlines", decode_outlines);
     module.def("complete_outlines", complete_outlines<uint16_t>);

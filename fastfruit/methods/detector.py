@@ -1,10 +1,12 @@
 """Finds candidate boxes with a model's detector."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from fastfruit._native import best_boxes, propose_boxes
 from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.inference.layout import LARGEST_FRUIT_PX, STRIDE
@@ -13,6 +15,8 @@ from fastfruit.inference.providers import Shape
 from fastfruit.inference.pyramid import Pyramid
 
 Size = tuple[int, int]
+Pair = tuple[float, float]
+MayHold = Callable[[float], bool]  # whether the picture may hold a fruit of over this many pixels
 # Levels from fine to coarse, each as widths and heights of about equal cost. A fruit that is too large for one level
 # is seen in the next. On the first, a fruit of 1/50 of the long side is 9 to 11 px.
 ROUND_LEVELS = (((512, 384), (576, 320), (448, 448), (384, 512), (320, 576)), ((128, 128),))
@@ -57,33 +61,29 @@ class Detector:
         self._network = model.network("detector", shapes, config)
         self.device = self._network.device
 
-    def __call__(self, picture: Pyramid, min_score: float) -> Candidates:
+    def __call__(self, picture: Pyramid, min_score: float, may_hold: MayHold = lambda side_px: True) -> Candidates:
         """Best first."""
         floor = min(min_score, ZOOM_SCORES[0]) if self._zooms else min_score
         sizes = [max(level, key=lambda size: _fit(picture, size)) for level in self._levels]
         parts, least_px = [], 0.0
         for size in sizes:
-            canvas, pixels_per_canvas = _letterbox(picture, size)
-            found = self._look(canvas, floor)
-            found = found._replace(boxes=found.boxes * np.tile(pixels_per_canvas, 2))
-            most_px = np.inf if size == sizes[-1] else LARGEST_FRUIT_PX / _fit(picture, size)
-            inside = (found.boxes[:, :2] + found.boxes[:, 2:] < (2 * picture.width, 2 * picture.height)).all(axis=1)
-            parts.append(found.select(inside & (found.longest_px >= least_px) & (found.longest_px <= most_px)))
+            canvas, (across, down) = _letterbox(picture, size)
+            most_px = LARGEST_FRUIT_PX / _fit(picture, size)
+            is_last = size == sizes[-1] or not may_hold(most_px)
+            sides_px, extent_px = (least_px, np.inf if is_last else most_px), (picture.width, picture.height)
+            parts.append(self._look(canvas, floor, (STRIDE * across, STRIDE * down), sides_px, extent_px))
+            if is_last:
+                break
             least_px = HANDOVER * most_px
         found = _distinct(Candidates(*map(np.concatenate, zip(*parts, strict=True))))
         if self._zooms:
             found = self._zoom(picture, found, ZOOM_BELOW_PX / _fit(picture, sizes[0]))
         return found.select(found.scores > min_score)
 
-    def _look(self, canvas: Array, min_score: float) -> Candidates:
-        """In the canvas's pixels."""
+    def _look(self, canvas: Array, min_score: float, cell_px: Pair, sides_px: Pair, extent_px: Pair) -> Candidates:
+        """Those whose longer side is between `sides_px`, and whose middle is within the extent."""
         (logits,), (raw_boxes,) = self._network(canvas[None])
-        cells = np.flatnonzero(logits.max(axis=0) > np.log(min_score / (1 - min_score)))
-        raw = raw_boxes.reshape(4, -1)[:, cells].T
-        rows, columns = np.divmod(cells, logits.shape[2])
-        middles, sides = (np.column_stack([columns, rows]) + 0.5 + raw[:, :2]) * STRIDE, np.exp(raw[:, 2:]) * STRIDE
-        boxes = np.hstack([middles - sides / 2, middles + sides / 2], dtype=np.float32)
-        return Candidates(boxes, 1 / (1 + np.exp(-logits.reshape(len(logits), -1)[:, cells].T)))
+        return Candidates(*propose_boxes(logits, raw_boxes, cell_px, min_score, sides_px, extent_px))
 
     def _zoom(self, picture: Pyramid, found: Candidates, below_px: float) -> Candidates:
         """A candidate takes the box of its closer look, and the mean of both scores."""
@@ -96,7 +96,9 @@ class Detector:
         windows = np.hstack([middles - 0.5 - steps * (TILE_PX - 1) / 2, steps], dtype=np.float32)
         tiles[: len(rows)] = picture.crops(windows, TILE_PX)
         mosaic = tiles.reshape(TILE_ROWS, TILE_COLUMNS, TILE_PX, TILE_PX, 4).swapaxes(1, 2)
-        closer = self._look(mosaic.reshape(TILE_ROWS * TILE_PX, -1, 4), 1e-3)
+        closer = self._look(
+            mosaic.reshape(TILE_ROWS * TILE_PX, -1, 4), 1e-3, (STRIDE, STRIDE), (0, np.inf), (np.inf, np.inf)
+        )
 
         tile_middles = (np.column_stack(np.divmod(np.arange(len(rows)), TILE_COLUMNS)[::-1]) + 0.5) * TILE_PX
         offsets = closer.boxes[None] - np.tile(tile_middles, 2)[:, None]
@@ -111,20 +113,18 @@ class Detector:
 
 
 def _distinct(found: Candidates) -> Candidates:
-    rectangles = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]], dtype=np.float64)
-    kept = cv2.dnn.NMSBoxes(rectangles.tolist(), found.scores.tolist(), 0, SAME_FRUIT_IOU)
-    return found.select(np.array(kept, np.intp).ravel()[:MAX_CANDIDATES])
+    return found.select(best_boxes(found.boxes, found.scores, SAME_FRUIT_IOU, MAX_CANDIDATES))
 
 
 def _fit(picture: Pyramid, size: Size) -> float:
     return min(size[0] / picture.width, size[1] / picture.height)
 
 
-def _letterbox(picture: Pyramid, size: Size) -> tuple[Array, Array]:
+def _letterbox(picture: Pyramid, size: Size) -> tuple[Array, Pair]:
     """The picture in the top left corner, so that mapping back is one exact scale for each axis."""
     scale = _fit(picture, size)
     width, height = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
     level, shrink = picture.level_for(1 / scale)
     canvas = np.zeros((size[1], size[0], 4), np.uint8)
-    canvas[:height, :width] = cv2.cvtColor(cv2.resize(level, (width, height)), cv2.COLOR_BGR2BGRA)
-    return canvas, np.array([shrink * level.shape[1] / width, shrink * level.shape[0] / height], np.float32)
+    cv2.cvtColor(cv2.resize(level, (width, height)), cv2.COLOR_BGR2BGRA, dst=canvas[:height, :width])
+    return canvas, (shrink * level.shape[1] / width, shrink * level.shape[0] / height)

@@ -20,6 +20,7 @@ from fastfruit.methods.detector import Detector
 from fastfruit.methods.given_boxes import GivenBoxes, fit_to_boxes
 from fastfruit.methods.keypoints import add_keypoints
 from fastfruit.methods.long_fruit import look_closer, whole_rows
+from fastfruit.methods.nearness import may_hold
 from fastfruit.methods.yolo import Yolo
 from fastfruit.trace import Trace
 
@@ -63,7 +64,8 @@ class Fused:
             return self.outline(frame, given, trace)
         picture = Pyramid(frame.color)
         # A weaker candidate could not pass even with the outliner's full marks.
-        proposed = self._detector(picture, self._min_score ** (1 / DETECTOR_POWER))
+        least_score = self._min_score ** (1 / DETECTOR_POWER)
+        proposed = self._detector(picture, least_score, lambda side_px: self.has_axes or may_hold(frame, side_px))
         widths_px = np.sqrt((proposed.boxes[:, 2:] - proposed.boxes[:, :2]).prod(axis=1))
         proposed = proposed.select(
             proposed.scores**DETECTOR_POWER * self._assurance(frame, widths_px, 1) >= self._min_score

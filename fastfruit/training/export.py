@@ -97,6 +97,18 @@ def _last_steps(graph: onnx.ModelProto) -> list[str]:
     return names
 
 
+def _without_input_cast(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The pixels are bytes already, and need not become floats to be quantised."""
+    nodes = model.graph.node
+    cast = next(node for node in nodes if node.op_type == "Cast" and node.attribute[0].i == onnx.TensorProto.FLOAT)
+    quantize = next(node for node in nodes if node.op_type == "QuantizeLinear" and node.input[0] == cast.output[0])
+    for reader in (node for node in nodes if node.input[:1] == quantize.output[:1]):
+        reader.input[0] = cast.input[0]
+    nodes.remove(cast)
+    nodes.remove(quantize)
+    return model
+
+
 def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Path, name: str, info: ModelInfo) -> None:
     reference = folder / graph_file(name, int8=False)
     free_axes = {0: "batch", 1: "height", 2: "width"} if isinstance(network, Detector) else {0: "batch"}
@@ -115,16 +127,19 @@ def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Pat
         )
         prepared = Path(scratch) / "prepared.onnx"
         quantization.quant_pre_process(reference, prepared, skip_symbolic_shape=True)
-        graph = onnx.load(prepared)
+        graph, quantized = onnx.load(prepared), folder / graph_file(name, int8=True)
+        pixels = next(node.input[0] for node in graph.graph.node if node.op_type == "Conv")
+        as_they_are = {pixels: [{"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}]}
         quantization.quantize_static(
             graph,
-            folder / graph_file(name, int8=True),
+            quantized,
             _Calibration(inputs),
             nodes_to_exclude=_last_steps(graph),
             per_channel=True,
             reduce_range=True,  # 7-bit weights: AVX2 without VNNI saturates on 8
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
-            extra_options={"CalibMovingAverage": True},
+            extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": as_they_are},
         )
+        onnx.save(_without_input_cast(onnx.load(quantized)), quantized)
     logging.disable(logging.NOTSET)

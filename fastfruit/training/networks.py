@@ -30,7 +30,13 @@ class _DepthwiseConv(nn.Conv2d):
 
 
 def _double(x: Tensor) -> Tensor:
-    return functional.interpolate(x, scale_factor=2.0)
+    """Repeats each cell 2×2. As joins of whole rows, ONNX Runtime does that several times faster than by Resize."""
+    if not torch.onnx.is_in_onnx_export():
+        return functional.interpolate(x, scale_factor=2.0)
+    count, channels, height, width = x.shape
+    cells = x.permute(0, 2, 3, 1)
+    rows = torch.cat([cells, cells], 3).flatten(2)
+    return torch.cat([rows, rows], 2).reshape(count, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
 
 
 def _layers(module: nn.Module) -> list[nn.Module]:
