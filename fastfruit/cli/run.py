@@ -1,5 +1,6 @@
 """`fastfruit run`."""
 
+import gc
 import itertools
 import os
 import sys
@@ -149,5 +150,6 @@ def _devices(pipelines: Sequence[Pipeline]) -> str:
 
 def _announce(sources: Sequence[Source], pipelines: Sequence[Pipeline]) -> None:
     if any(source.live for source in sources):
+        gc.freeze()  # a full collection of all that is loaded would hold up a frame
         warn("ready: " + ", ".join(f"{pipeline.config.method} on {pipeline.device}" for pipeline in pipelines))
     systemd.notify("READY=1")

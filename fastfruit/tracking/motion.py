@@ -20,6 +20,11 @@ _DAMPING = np.diag([1e-4, 1e-4, 1e-4, 1e-3, 1e-3, 1e-4])
 _FLAT_DAMPING = np.diag([1e-4, 1e-4, 1e-4, 1e9, 1e9, 1e-4])  # without depth, a turn looks like a shift
 
 
+def quantile(values: Array, share: float = 0.5) -> Array:
+    """The nearest value along the first axis. On a hundred values, NumPy's own takes twenty times as long."""
+    return np.asarray(np.sort(values, axis=0)[int(share * len(values))])
+
+
 class Snapshot(NamedTuple):
     """What is kept of a frame: its own arrays may be reused by the caller."""
 
@@ -60,12 +65,12 @@ def estimate_motion(
     points_m = np.column_stack([camera.rays(before.grid_px[known]), np.ones(known.sum())]) * depths_m[known, None]
     starts = np.vstack([before.grid_px[known], asked_px]).astype(np.float32) / before.shrink
     guessed_m = points_m @ expected[:3, :3].T + expected[:3, 3]
-    shift = np.median(camera.project(guessed_m) - before.grid_px[known], axis=0) / before.shrink
+    shift = quantile(camera.project(guessed_m) - before.grid_px[known]) / before.shrink
 
     for attempt in range(2):
         if attempt:  # a jolt, or a gap in the frames
             shift = np.array(cv2.phaseCorrelate(before.gray.astype(np.float32), now.gray.astype(np.float32))[0])
-        guesses = (starts + np.nan_to_num(shift).clip(-1e4, 1e4)).astype(np.float32)
+        guesses = (starts + np.where(np.abs(shift) < 1e4, shift, 0)).astype(np.float32)
         ends, found, mismatch = cv2.calcOpticalFlowPyrLK(
             before.gray, now.gray, starts, guesses, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **_FLOW
         )  # type: ignore[call-overload]
@@ -73,7 +78,7 @@ def estimate_motion(
         ends_px, used = np.where(followed[:, None], ends * before.shrink, np.nan), followed[: len(points_m)]
         if used.sum() < MIN_POINTS:
             continue
-        if np.median(np.abs(ends - starts)[: len(points_m)][used].sum(axis=1)) < STILL_PX:
+        if quantile(np.abs(ends - starts)[: len(points_m)][used].sum(axis=1)) < STILL_PX:
             return Motion(np.eye(4), ends_px[len(points_m) :])
         rays = camera.rays(ends_px[: len(points_m)][used])
         damping = _DAMPING if before.has_depth else _FLAT_DAMPING
@@ -86,7 +91,7 @@ def estimate_motion(
 def _solve(points_m: Array, rays: Array, focal_px: float, damping: Array) -> tuple[Array, Array]:
     """The rigid motion that puts the points on the rays, by Gauss–Newton steps that give up on strays."""
     motion = np.eye(4)
-    motion[:2, 3] = np.median(rays * points_m[:, 2:] - points_m[:, :2], axis=0)
+    motion[:2, 3] = quantile(rays * points_m[:, 2:] - points_m[:, :2])
     jacobian = np.zeros((2, len(rays), 6))
     for tolerance_px in TOLERANCES_PX:
         moved_m = points_m @ motion[:3, :3].T + motion[:3, 3]

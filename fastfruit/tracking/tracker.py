@@ -16,7 +16,7 @@ from fastfruit.geometry.camera import Camera
 from fastfruit.geometry.transforms import inverted, moved
 from fastfruit.tracking import store
 from fastfruit.tracking.held import with_unseen
-from fastfruit.tracking.motion import Snapshot, estimate_motion
+from fastfruit.tracking.motion import Snapshot, estimate_motion, quantile
 
 GATE_RADII = 1.0  # between where a fruit is expected and where it is found
 GATE_GROWTH = 0.8  # radii more, for each second that it has not been seen, up to one
@@ -106,7 +106,8 @@ class Tracker:
                 self.reset()
         self.camera_from_world = self._motion @ self.camera_from_world
         flat_m = max(self._scene_m + self._motion[2, 3], 0.05)
-        self._scene_m = float(np.nanpercentile(now.grid_depths_m, 30)) if now.has_depth else flat_m
+        known_m = now.grid_depths_m[np.isfinite(now.grid_depths_m)]
+        self._scene_m = float(quantile(known_m, 0.3)) if now.has_depth else flat_m
         self._before, self._pose, self._before_ns, self._now_ns = now, pose, self._now_ns, now_ns
         return followed
 
