@@ -38,11 +38,14 @@ Profile edge_profile(Image<const uint8_t> bgr, const Rim& rim, int ray, float st
     Color colors[kPlaces + 2];
     for (int i = 0; i < kPlaces + 2; ++i)
         if (!sample(bgr, rim.at(ray, rim.radii[ray] + (i - kReach - 1) * step), colors[i])) return {};
+    // A lens blurs light, not grey levels, which go as about its root. Judged by those, a bright fruit would grow.
+    const float typical = (colors[0].luma + colors[kPlaces + 1].luma) / 2 + kNoise;
     Profile profile;
     for (int i = 0; i < kPlaces; ++i) {
         const float luma = colors[i + 2].luma - colors[i].luma, blue = colors[i + 2].blue - colors[i].blue,
                     red = colors[i + 2].red - colors[i].red;
-        profile[i] = std::sqrt(luma * luma + kChromaWeight * (blue * blue + red * red));
+        const float to_light = ((colors[i + 2].luma + colors[i].luma) / 2 + kNoise) / typical;
+        profile[i] = to_light * std::sqrt(luma * luma + kChromaWeight * (blue * blue + red * red));
     }
     const float scale = 1 / (*std::max_element(profile.begin(), profile.end()) + kNoise);
     for (float& strength : profile) strength *= scale;

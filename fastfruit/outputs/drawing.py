@@ -25,22 +25,19 @@ def annotate(color: Array, result: Result) -> Array:
         )
         cv2.polylines(picture, contours, True, (255, 255, 255), round(zoom))
         outline = np.rint(fruit.outline * (1 << _SUBPIXEL_BITS)).astype(np.int32)
-        ink = (
-            HELD_BGR
-            if fruit.held
-            else UNMEASURED_BGR
-            if fruit.unmeasured
-            else TARGET_BGR
-            if fruit.pick
-            else MEASURED_BGR
-        )
         thickness = round(zoom * (2 if np.ptp(fruit.outline[:, 0]) > 45 * zoom else 1))
-        cv2.polylines(picture, [outline], True, ink, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+        cv2.polylines(picture, [outline], True, _ink(fruit), thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
         _keypoints(picture, fruit, zoom)
-    taken: list[tuple[int, int, int, int]] = []
+    taken = np.zeros(color.shape[:2], bool)
     for fruit in result.fruits:
         _caption(picture, fruit, zoom, taken)
     return picture
+
+
+def _ink(fruit: Fruit) -> tuple[int, int, int]:
+    if fruit.unmeasured:
+        return HELD_BGR if fruit.held else UNMEASURED_BGR
+    return TARGET_BGR if fruit.pick else MEASURED_BGR
 
 
 def _keypoints(picture: Array, fruit: Fruit, zoom: float) -> None:
@@ -51,7 +48,7 @@ def _keypoints(picture: Array, fruit: Fruit, zoom: float) -> None:
             cv2.circle(picture, place, round(3 * zoom), _KEYPOINT_BGR.get(name, (255, 255, 255)), -1, cv2.LINE_AA)
 
 
-def _caption(picture: Array, fruit: Fruit, zoom: float, taken: list[tuple[int, int, int, int]]) -> None:
+def _caption(picture: Array, fruit: Fruit, zoom: float, taken: Array) -> None:
     """Above the fruit or below it; left out where both places hold a better fruit's caption."""
     words = [f"#{fruit.track_id}"] * bool(fruit.track_id) + [fruit.label] * bool(fruit.keypoints)
     if fruit.center_m is not None:
@@ -65,10 +62,10 @@ def _caption(picture: Array, fruit: Fruit, zoom: float, taken: list[tuple[int, i
     (left, top), (right, bottom) = fruit.outline.min(axis=0), fruit.outline.max(axis=0)
     x = int(np.clip((left + right - width) / 2, 0, max(picture.shape[1] - width, 0)))
     for y in (int(top) - height - pad, int(bottom) + pad):
-        free = all(x >= x1 or x + width <= x0 or y >= y1 or y + height <= y0 for x0, y0, x1, y1 in taken)
-        if free and 0 <= y <= picture.shape[0] - height:
-            taken.append((x, y, x + width, y + height))
-            picture[y : y + height, x : x + width] //= 4
+        place = np.s_[y : y + height, x : x + width]
+        if 0 <= y <= picture.shape[0] - height and not taken[place].any():
+            taken[place] = True
+            picture[place] //= 4
             cv2.putText(
                 picture, text, (x + pad, y + height - pad), _FONT, scale, (255, 255, 255), round(zoom), cv2.LINE_AA
             )
