@@ -18,7 +18,7 @@ from paper_scenes import LIGHTS, VEGETABLE_SIZES_MM, green_apples, red_close_ups
 from fastfruit import Fruit, Pipeline, kernels
 from fastfruit.boxes import box_ious
 from fastfruit.evaluation.matching import match
-from fastfruit.evaluation.outlines import edge_confusion, fruit_pixels
+from fastfruit.evaluation.outlines import edge_confusion, edge_pixels, patches_of
 from fastfruit.evaluation.rendered import compare_with_truth, found_pixels
 from fastfruit.labels import load_labels
 from fastfruit.scenes import FruitTruth, View
@@ -99,20 +99,16 @@ def rough_edge(folder: Path) -> None:
     for picture in labelled.pictures:
         frame = labelled.read(picture)
         labels = labelled.annotations[picture.id]
-        masks = [label.mask(picture.width, picture.height) for label in labels]
-        true_edge, in_boxes = (
-            np.any([kernels.rough_edge(mask) for mask in masks], axis=0),
-            np.zeros(masks[0].shape, bool),
-        )
+        truths, shape = [label.patch(picture.width, picture.height) for label in labels], frame.color.shape[:2]
+        true_edge, in_boxes = edge_pixels(truths, shape), np.zeros(shape, bool)
         for method, pipeline in pipelines.items():
-            fruits, edge = pipeline.process(frame).fruits, np.zeros_like(true_edge)
-            for row, fruit in match(fruits, np.array([label.box for label in labels]), ["apple"] * len(labels)).items():
+            fruits = pipeline.process(frame).fruits
+            matches = match(fruits, np.array([label.box for label in labels]), ["apple"] * len(labels))
+            for row, fruit in matches.items():
                 x0, y0, x1, y1 = fruit.box
-                found = fruit_pixels([fruit], edge.shape)
-                edge |= kernels.rough_edge(found)
                 in_boxes[max(y0 - 2, 0) : y1 + 2, max(x0 - 2, 0) : x1 + 2] = True
-                area_errors[method].append(abs(found.sum() / masks[row].sum() - 1))
-            edges[method, 0] += edge_confusion(true_edge, edge)
+                area_errors[method].append(abs(fruit.mask.sum() / truths[row].mask.sum() - 1))
+            edges[method, 0] += edge_confusion(true_edge, edge_pixels(patches_of([*matches.values()]), shape))
         for key, edge in _plain_edges(frame.color).items():
             edges[key] += edge_confusion(true_edge, edge & in_boxes)
     for name in (*pipelines, "Canny", "Laplacian", "Prewitt"):

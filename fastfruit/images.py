@@ -20,6 +20,11 @@ IMAGE_SUFFIXES = _HEIC_SUFFIXES | {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".ti
 MAX_BYTES = 1_000_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "PPM", "TIFF")
 _DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
+_TURNED_BY_DECODER = ("TIFF", "HEIF")
+_TRANSPOSED, _FLIPS = (5, 6, 7, 8), {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}  # by EXIF orientation
+
+# Pillow warns below our own size limit, and about metadata that we do not use. A program's own filters come first.
+warnings.filterwarnings("ignore", module=r"PIL\.", append=True)
 
 
 class Header(NamedTuple):
@@ -37,8 +42,10 @@ class Header(NamedTuple):
 def read_color(path: Path, *, upright: bool = True) -> Array:
     """H×W×3 BGR. `upright` applies the EXIF rotation, which depth and intrinsics know nothing of."""
     with _opened(path) as image:
+        if image.format in _TURNED_BY_DECODER and not upright and _orientation(image) not in (None, 1):
+            raise InputError(f"{path}: its rotation tag does not apply to the depth and the intrinsics; remove the tag")
         if image.format in ("JPEG", "MPO") and image.mode == "RGB":
-            return _decode_jpeg(path, upright=upright)
+            return _turned(_decode_jpeg(path), _orientation(image) if upright else None)
         if upright:
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode in _DEEP_MODES:
@@ -47,19 +54,29 @@ def read_color(path: Path, *, upright: bool = True) -> Array:
         return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
 
 
-def _decode_jpeg(path: Path, *, upright: bool) -> Array:
+def _decode_jpeg(path: Path) -> Array:
     """Twice as fast as Pillow on a large photo, since it writes BGR directly."""
-    flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION  # OpenCV misses some of the tags that Pillow reads
     if (color := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
         raise ValueError("it cannot be decoded to its end")
     return color
 
 
+def _orientation(image: Image.Image) -> int | None:
+    if image.format == "PNG" and "exif" not in image.info:
+        return None  # it would be decoded whole, in search of EXIF data that follows its pixels
+    return image.info.get("original_orientation") or image.getexif().get(ExifTags.Base.Orientation)
+
+
+def _turned(color: Array, orientation: int | None) -> Array:
+    color = cv2.transpose(color) if orientation in _TRANSPOSED else color
+    return cv2.flip(color, _FLIPS[orientation]) if orientation in _FLIPS else color
+
+
 def read_header(path: Path) -> Header:
     with _opened(path) as image:
         radiometric = any(data.startswith(b"FLIR\0") for _, data in getattr(image, "applist", []))
-        # A PNG would be decoded whole in search of EXIF data that follows its pixels.
-        turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        turned = image.format not in _TURNED_BY_DECODER and _orientation(image) in _TRANSPOSED
         return Header(*image.size, image.mode in _DEEP_MODES, radiometric, turned)
 
 
@@ -110,15 +127,13 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             raise InputError(f"{path}: the file is empty; copy it again")
         if size > MAX_BYTES:
             raise InputError(f"{path}: over 1 GB, the limit for an image; scale it down")
-        # Pillow warns below our own size limit, and about metadata that we do not use. Threads cannot scope a filter.
-        warnings.filterwarnings("ignore", module=r"PIL\.")
         with Image.open(path, formats=_formats_for(path)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(too_large)
             yield image
     except InputError:
         raise
-    except Image.DecompressionBombError:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise InputError(too_large) from None
     except UnidentifiedImageError:
         raise InputError(f"{path}: not an image; use JPEG, PNG, BMP, TIFF, WebP, or HEIC with that extension") from None

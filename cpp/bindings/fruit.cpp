@@ -53,7 +53,11 @@ py::tuple propose_boxes(const Dense<float>& logits, const Dense<float>& raw_boxe
 Dense<int32_t> best_boxes(const Dense<float>& boxes, const Dense<float>& scores, float iou, std::size_t limit) {
     const Corners* corners = rows<Corners>(boxes, any, "boxes");
     require_shape(scores, {boxes.shape(0)}, "scores");
-    const auto kept = distinct_boxes(corners, scores.data(), int(boxes.shape(0)), iou, limit);
+    std::vector<int> kept;
+    {
+        py::gil_scoped_release release;
+        kept = distinct_boxes(corners, scores.data(), int(boxes.shape(0)), iou, limit);
+    }
     return Dense<int32_t>(kept.size(), kept.data());
 }
 

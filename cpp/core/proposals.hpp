@@ -29,6 +29,7 @@ void propose(const DetectorMaps& maps, Point cell, const Wanted& wanted, std::ve
              std::vector<float>& class_scores);
 
 // Up to `limit` indices, best first, without the boxes that overlap a better one by more than `iou`.
+// OpenCV's NMSBoxes does the same, but takes twice as long from Python.
 std::vector<int> distinct_boxes(const Corners* boxes, const float* scores, int count, float iou, std::size_t limit);
 
 }  // namespace fastfruit

@@ -130,9 +130,12 @@ def _live_view(address: str) -> Output:
 
 
 def _pipelines(config: Config, sources: Sequence[str]) -> list[Pipeline]:
-    """Cameras' jobs share the threads. A file's frames take one each, which gains far more than splitting a network."""
+    """Live jobs share the threads. A file's frames take one each, which gains far more than splitting a network."""
     methods = [name.strip() for name in config.method.split(",")]
-    threads = max(1, config.threads // (len(sources) * len(methods))) if all(map(names_camera, sources)) else 1
+    files = sum(not names_camera(name) for name in sources)
+    # Decoding a file keeps a core busy. A network's thread that has to wait for that core holds up the others.
+    shared = min(config.threads, len(os.sched_getaffinity(0)) - files) // (len(sources) * len(methods))
+    threads = max(1, shared) if config.realtime or files < len(sources) else 1
     # Beside a learned method, the device and the model are meant for that one.
     plain = config.replace(device="cpu", model="") if set(methods) & set(LEARNED_METHODS) else config
     return [Pipeline(config if name in LEARNED_METHODS else plain, method=name, threads=threads) for name in methods]

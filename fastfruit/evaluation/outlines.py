@@ -18,7 +18,7 @@ def ratio(part: float, whole: float) -> float | None:
 
 def fruit_pixels(fruits: Sequence[Fruit], shape: tuple[int, ...]) -> Array:
     """The union of the fruits' masks, in a picture of this shape."""
-    return union(_patches(fruits), shape)
+    return union(patches_of(fruits), shape)
 
 
 def edge_pixels(patches: Sequence[Patch], shape: tuple[int, ...]) -> Array:
@@ -33,7 +33,7 @@ def edge_pixels(patches: Sequence[Patch], shape: tuple[int, ...]) -> Array:
     return union(map(edge, patches), shape)
 
 
-def _patches(fruits: Sequence[Fruit]) -> list[Patch]:
+def patches_of(fruits: Sequence[Fruit]) -> list[Patch]:
     return [Patch(*fruit.box[:2], fruit.mask) for fruit in fruits]
 
 
@@ -57,7 +57,7 @@ class OutlineScores:
                 self._ious.append(shared_px / (true_px + found_px - shared_px))
                 self._area_errors.append(abs(found_px - true_px) / true_px)
         truths = [truth for truth, _ in pairs]
-        found = _patches([*(fruit for _, fruit in pairs if fruit is not None), *false_fruits])
+        found = patches_of([*(fruit for _, fruit in pairs if fruit is not None), *false_fruits])
         self._pixels += _confusion(union(truths, shape), union(found, shape))
         self._edges += edge_confusion(edge_pixels(truths, shape), edge_pixels(found, shape))
 

@@ -93,20 +93,22 @@ def _center_sds_m(fit: Fit, detections: Detections) -> Array:
 def _faults(fit: Fit, detections: Detections) -> dict[str, Array]:
     """In the order in which they are given as the reason."""
     sides_px = np.ptp(extents(detections.outlines), axis=0)
-    return {
+    faults = {
         "too small in the picture": fit.diameters_px < MIN_DIAMETER_PX,
         "mostly hidden": (detections.visible < MIN_VISIBLE) | (fit.probes < MIN_PROBES),
         "too little depth on the fruit": (fit.valid < MIN_PROBES) | (fit.valid < MIN_VALID_SHARE * fit.probes),
         "the depth on the fruit is not one surface": fit.agreeing < MIN_AGREEING_SHARE * fit.valid,
         "not round: use --method keypoints": (sides_px.max(axis=1) > MAX_ASPECT * sides_px.min(axis=1))
         & (not detections.spines),
-        "implausible size: check the depth unit": _implausible(fit, detections),
+    }
+    clear = ~np.any([*faults.values()], axis=0) & (detections.scores >= MIN_SCORES[0])
+    return faults | {
+        "implausible size: check the depth unit": _implausible(fit.diameters_mm, clear),
         "too doubtful to place": detections.scores < np.interp(fit.bulges, BULGES, MIN_SCORES),
     }
 
 
-def _implausible(fit: Fit, detections: Detections) -> Array:
+def _implausible(diameters_mm: Array, clear: Array) -> Array:
     """In a wrong depth unit, the smallest fruit could still pass for a large one, far away. Its neighbours tell."""
-    outside = ~((fit.diameters_mm > PLAUSIBLE_MM[0]) & (fit.diameters_mm < PLAUSIBLE_MM[1]))
-    witnesses = outside[(detections.scores >= MIN_SCORES[0]) & (fit.agreeing >= MIN_PROBES)]
-    return np.asarray(outside | (np.count_nonzero(witnesses) > max(2, WRONG_UNIT_SHARE * len(witnesses))))
+    outside = ~((diameters_mm > PLAUSIBLE_MM[0]) & (diameters_mm < PLAUSIBLE_MM[1]))
+    return np.asarray(outside | (np.count_nonzero(outside & clear) > max(2, WRONG_UNIT_SHARE * clear.sum())))

@@ -1,4 +1,4 @@
-"""A label's mask within its own box, so that its cost does not grow with the picture."""
+"""A label's mask within its own box, so that its memory does not grow with the picture."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -27,6 +27,7 @@ LONG_LEVELS = (
     ((96, 96),),
 )
 HANDOVER = 0.7  # of the largest fruit: from here, the next level sees it too
+SURE_SCORE = 0.6
 MAX_CANDIDATES = 500
 SAME_FRUIT_IOU = 0.45
 
@@ -61,7 +62,7 @@ class Detector:
         self._network = model.network("detector", shapes, config)
         self.device = self._network.device
 
-    def __call__(self, picture: Pyramid, min_score: float, may_hold: MayHold = lambda side_px: True) -> Candidates:
+    def __call__(self, picture: Pyramid, min_score: float, may_hold: MayHold) -> Candidates:
         """Best first."""
         floor = min(min_score, ZOOM_SCORES[0]) if self._zooms else min_score
         sizes = [max(level, key=lambda size: _fit(picture, size)) for level in self._levels]
@@ -72,7 +73,8 @@ class Detector:
             is_last = size == sizes[-1] or not may_hold(most_px)
             sides_px, extent_px = (least_px, np.inf if is_last else most_px), (picture.width, picture.height)
             parts.append(self._look(canvas, floor, (STRIDE * across, STRIDE * down), sides_px, extent_px))
-            if is_last:
+            # A picture without a sure fruit has time to spare, and its depth may be in a wrong unit.
+            if is_last and parts[-1].class_scores.max(initial=0) > SURE_SCORE:
                 break
             least_px = HANDOVER * most_px
         found = _distinct(Candidates(*map(np.concatenate, zip(*parts, strict=True))))

@@ -11,7 +11,9 @@ from fastfruit.frame import MAX_PIXELS, Frame
 from fastfruit.geometry.calibration import Calibration
 from fastfruit.sources.source import Source, text_name
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv"})
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp", ".ts"}
+)
 
 
 class VideoSource(Source):

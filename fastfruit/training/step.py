@@ -11,7 +11,7 @@ from fastfruit.training.augment import augment
 from fastfruit.training.losses import Batch
 from fastfruit.training.networks import Networks, lay_out
 
-OUTLINER_BOOST = 2.5  # on its learning rate: it starts from nothing, and sees many crops a picture
+OUTLINER_BOOST = 2.5  # on its rate under Adam: it sees many crops a picture
 WEIGHT_DECAY = 0.04
 MIN_MIXED = 16
 

@@ -46,7 +46,7 @@ def outline_what_is_bright(crops):
 def test_a_known_mask_comes_back_in_place(size, place):
     center, radius = np.round(np.multiply(size, place)).astype(int), min(size) // 18
     picture = Pyramid(cv2.circle(np.zeros((size[1], size[0], 3), np.uint8), center.tolist(), radius, (255,) * 3, -1))
-    boxes, _ = Detector(model_of(find_the_bright_disc), Config())(picture, 0.5)
+    boxes, _ = Detector(model_of(find_the_bright_disc), Config())(picture, 0.5, lambda side_px: True)
     crops = outliner.Outliner(model_of(outline_what_is_bright), Config())(picture, boxes)
     masks, outlines = outliner.decode(picture.halved(0)[0], crops)
     tolerance_px = max(0.3, radius / 150)

@@ -27,3 +27,9 @@ def test_a_fruit_too_near_for_depth_is_still_found(pipeline):
     view = Scene([apple(np.random.default_rng(0), (0, 0, 0.13), 75)]).render(CAMERA)
     x0, _, x1, _ = pipeline.process(Frame(view.color, np.where(view.depth_m > 0, 0, 2.0), CAMERA)).fruits[0].box
     assert x1 - x0 > 300
+
+
+def test_a_near_fruit_in_a_wrong_depth_unit_is_found_and_named(pipeline):
+    view = Scene([apple(np.random.default_rng(0), (0, 0, 0.13), 75)]).render(CAMERA)
+    tenths_mm = np.where(view.depth_m > 0, view.depth_m * 10_000, 5000).astype(np.uint16)
+    assert "depth unit" in pipeline.process(Frame(view.color, tenths_mm, CAMERA)).fruits[0].unmeasured

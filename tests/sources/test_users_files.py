@@ -10,11 +10,12 @@ import msgspec
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from support import write_set
 
 import fastfruit
 from fastfruit import Camera, InputError
+from fastfruit.images import read_header
 
 
 def frames(path, **options):
@@ -164,3 +165,22 @@ def test_a_picture_over_the_size_limit_is_not_opened(tmp_path):
         file.truncate(1_000_000_001)
     with pytest.raises(InputError, match="over 1 GB"):
         frames(tmp_path)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_jpeg_orientation_agrees_with_pillow(tmp_path, photo, orientation):
+    photo.save(path := tmp_path / "a.jpg", xmp=b'<x tiff:Orientation="%d"/>' % orientation)
+    with Image.open(path) as saved:
+        expected = np.asarray(ImageOps.exif_transpose(saved))[..., ::-1]
+    assert cv2.PSNR(frames(path)[0].color, expected) > 45
+    assert read_header(path).upright_size == expected.shape[1::-1]
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.heic"])
+def test_a_picture_that_its_decoder_turns_is_not_paired_with_intrinsics(tmp_path, view, photo, name):
+    pillow_heif.register_heif_opener()
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    photo.save(tmp_path / name, exif=exif.tobytes())
+    with pytest.raises(InputError, match="rotation tag"):
+        frames(tmp_path / name, camera=view.camera)
