@@ -11,8 +11,9 @@ constexpr int kReach = 5, kPlaces = 2 * kReach + 1;  // steps to each side of th
 constexpr float kFirstReach = 0.17f;                 // of the radius
 constexpr float kFinestStep = 0.35f;                 // pixels
 constexpr float kChromaWeight = 0.1f;                // cameras blur colour outwards, so brightness leads
-constexpr float kNoise = 12;                         // grey levels: a weaker edge counts for less
+constexpr float kNoise = 6;                          // grey levels: a weaker edge counts for less
 constexpr float kPrior = 1.2f;                       // the network's error, in reaches
+constexpr float kWholeWeight = 1.2f;                 // against a ray's own neighbourhood
 
 using Profile = std::array<float, kPlaces>;
 
@@ -56,14 +57,18 @@ void snap_once(Image<const uint8_t> bgr, Rim& rim, float step) {
     std::array<Profile, kRays> profiles{};
     for (int ray = 0; ray < kRays; ++ray)
         if (rim.seen[ray]) profiles[ray] = edge_profile(bgr, rim, ray, step);
+    // The whole rim votes, since the network errs more in size than in shape.
+    Profile whole{};
+    for (const Profile& profile : profiles)
+        for (int i = 0; i < kPlaces; ++i) whole[i] += profile[i] * (kWholeWeight / kRays);
     for (int ray = 0; ray < kRays; ++ray) {
         // Neighbouring rays vote too: a fruit's edge goes on, and a leaf's behind it does not.
         const auto near = [&](int offset, int i) { return profiles[(ray + kRays + offset) % kRays][i]; };
         float total = 1e-3f, moment = 0;
         for (int i = 0; i < kPlaces; ++i) {
             const float off = float(i - kReach) / (kReach * kPrior);
-            const float votes =
-                0.3f * near(0, i) + 0.23f * (near(-1, i) + near(1, i)) + 0.12f * (near(-2, i) + near(2, i));
+            const float votes = rim.seen[ray] * whole[i] + 0.3f * near(0, i) + 0.23f * (near(-1, i) + near(1, i)) +
+                                0.12f * (near(-2, i) + near(2, i));
             const float strength = votes / (1 + 0.5f * off * off), cube = strength * strength * strength;
             total += cube * cube, moment += cube * cube * (i - kReach);
         }

@@ -44,7 +44,8 @@ def test_without_an_edge_the_outline_lies_between_cells():
 @pytest.mark.parametrize("guess", [12.2, 13.8])
 def test_a_seen_outline_snaps_to_the_pictures_edge_and_a_hidden_one_does_not(step, guess):
     distance = np.hypot(*np.mgrid[: 40 * step, : 40 * step] - 19.5 * step)
-    bgr = cv2.cvtColor((200 * (13 * step + 0.5 - distance).clip(0, 1)).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+    light = (13 * step + 0.5 - distance).clip(0, 1)
+    bgr = cv2.cvtColor((200 * light ** (1 / 2.2)).astype(np.uint8), cv2.COLOR_GRAY2BGR)
     visible = np.where(np.arange(40) < 20, disc(guess), np.float32(-9))
     outlines, _, _ = decode_outlines(
         bgr, np.stack([visible, disc(guess)])[None], np.array([[0, 0, step]], np.float32), True
