@@ -22,8 +22,9 @@ from fastfruit.training import losses
 from fastfruit.training.augment import augment
 from fastfruit.training.composer import Composer
 from fastfruit.training.networks import Detector, Networks, Outliner
+from fastfruit.training.rounding import round_weights
 
-SETTLING_BATCHES, SETTLING_BATCH_SIZE = 48, 12
+ROUNDING_BATCHES, SETTLING_BATCHES, SETTLING_BATCH_SIZE = 16, 48, 12
 
 
 class _FromBgra(nn.Module):
@@ -48,16 +49,19 @@ class _Calibration:
 
 
 def export(networks: Networks, composer: Composer, folder: Path) -> None:
-    pictures, crops = _settle(networks, composer)
+    halves = {name: value.half() if value.ndim > 1 else value for name, value in networks.state_dict().items()}
+    weights = save(halves)
+    for network, inputs in zip(networks.children(), _settle(networks, composer, ROUNDING_BATCHES), strict=True):
+        round_weights(network, torch.from_numpy(np.concatenate(inputs)[..., :3]).permute(0, 3, 1, 2).float())
+    pictures, crops = _settle(networks, composer, SETTLING_BATCHES)
     _write_graphs(networks.detector, pictures, folder, "detector", networks.info)
     _write_graphs(networks.outliner, crops, folder, "outliner", networks.info)
-    halves = {name: value.half() if value.ndim > 1 else value for name, value in networks.state_dict().items()}
-    (folder / WEIGHTS_FILE).write_bytes(save(halves))
+    (folder / WEIGHTS_FILE).write_bytes(weights)
     (folder / INFO_FILE).write_bytes(msgspec.json.encode(networks.info) + b"\n")
 
 
 @torch.no_grad()
-def _settle(networks: Networks, composer: Composer) -> tuple[list[Array], list[Array]]:
+def _settle(networks: Networks, composer: Composer, batches: int) -> tuple[list[Array], list[Array]]:
     """Averages the batch norms over many pictures, since training leaves them at its last few.
 
     Returns some of both networks' inputs, to calibrate INT8 on.
@@ -72,15 +76,15 @@ def _settle(networks: Networks, composer: Composer) -> tuple[list[Array], list[A
             module.momentum = None
     torch.manual_seed(0)
     pictures, crops = [], []
-    for _ in range(SETTLING_BATCHES):
+    for _ in range(batches):
         batch = default_collate([composer.sample() for _ in range(SETTLING_BATCH_SIZE)])
         images = augment(batch["image"])
         logits, raw_boxes = networks.detector(images)
         boxes, _ = losses.crop_boxes(losses.decode(logits, raw_boxes, batch), batch)
         cropped = losses.take_crops(images, boxes, networks.info.crop_size)
         networks.outliner(cropped)
-        pictures.append(to_bgra(images[:1]))
-        crops.append(to_bgra(cropped[:16]))
+        pictures.append(to_bgra(images[:2]))
+        crops.append(to_bgra(cropped[:64]))
     networks.eval()
     return pictures, crops
 
@@ -136,7 +140,7 @@ def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Pat
             _Calibration(inputs),
             nodes_to_exclude=_last_steps(graph),
             per_channel=True,
-            reduce_range=True,  # 7-bit weights: AVX2 without VNNI saturates on 8
+            reduce_range=True,  # to the steps that the weights are rounded to
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
             extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": as_they_are},
