@@ -4,6 +4,7 @@ import copy
 import logging
 import tempfile
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import msgspec
@@ -24,7 +25,9 @@ from fastfruit.training.composer import Composer
 from fastfruit.training.networks import Detector, Networks, Outliner
 from fastfruit.training.rounding import round_weights
 
-ROUNDING_BATCHES, SETTLING_BATCHES, SETTLING_BATCH_SIZE = 16, 48, 12
+ROUNDING_BATCHES, SETTLING_BATCHES, SETTLING_BATCH_SIZE = 16, 96, 12
+CALIBRATION_BATCHES = 16
+KEPT_PERCENT = 99.98  # of a layer's values; clipping the rest leaves finer steps for fruit in the shade
 
 
 class _FromBgra(nn.Module):
@@ -86,7 +89,7 @@ def _settle(networks: Networks, composer: Composer, batches: int) -> tuple[list[
         pictures.append(to_bgra(images[:2]))
         crops.append(to_bgra(cropped[:64]))
     networks.eval()
-    return pictures, crops
+    return pictures[:CALIBRATION_BATCHES], crops[:CALIBRATION_BATCHES]
 
 
 def _last_steps(graph: onnx.ModelProto) -> list[str]:
@@ -117,7 +120,7 @@ def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Pat
     reference = folder / graph_file(name, int8=False)
     free_axes = {0: "batch", 1: "height", 2: "width"} if isinstance(network, Detector) else {0: "batch"}
     logging.disable(logging.WARNING)  # both exporters narrate their work
-    with warnings.catch_warnings(), tempfile.TemporaryDirectory() as scratch:
+    with warnings.catch_warnings(), tempfile.TemporaryDirectory() as scratch, redirect_stdout(None):
         warnings.simplefilter("ignore")
         torch.onnx.export(
             _FromBgra(network).eval(),
@@ -138,12 +141,13 @@ def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Pat
             graph,
             quantized,
             _Calibration(inputs),
+            calibrate_method=quantization.CalibrationMethod.Percentile,
             nodes_to_exclude=_last_steps(graph),
             per_channel=True,
             reduce_range=True,  # to the steps that the weights are rounded to
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
-            extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": as_they_are},
+            extra_options={"CalibPercentile": KEPT_PERCENT, "TensorQuantOverrides": as_they_are},
         )
         onnx.save(_without_input_cast(onnx.load(quantized)), quantized)
     logging.disable(logging.NOTSET)
