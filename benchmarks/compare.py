@@ -29,7 +29,7 @@ from fastfruit.diagnostics import board
 from fastfruit.scenes.heat import thermal_frame, thermal_views
 
 SETS = ("apples-lab-rgbd", "apples-tof-rgbd")
-PIPELINE_GOAL = 1 / 4  # of the peer's time
+PIPELINE_GOALS, KEYPOINTS_GOAL = {(640, 480): 1 / 6, (1280, 720): 1 / 4}, 1 / 4  # of the peer's time
 ROUNDS = 20
 
 
@@ -49,9 +49,9 @@ def real_frames(data: Path) -> list[fastfruit.Frame]:
 
 def compare_pipeline(data: Path) -> bool:
     peer, pipeline, rng, met = yolo_forward_pass("yolo26n-seg"), Pipeline(threads=1), np.random.default_rng(0), True
-    print(f"\nPipeline.process beside YOLO26n-seg's forward pass at 640×480; the goal is a ratio of {PIPELINE_GOAL}")
-    print(f"{'size':9} {'frames':16} fruit sized  p50 ms  p99 ms peer ms  ratio")
-    for size in ((640, 480), (1280, 720)):
+    print("\nPipeline.process beside YOLO26n-seg's forward pass at 640×480")
+    print(f"{'size':9} {'frames':16} fruit sized  p50 ms  p99 ms peer ms  ratio   goal")
+    for size, goal in PIPELINE_GOALS.items():
         streams, runs = [views(frame, size, rng) for frame in real_frames(data)], defaultdict(list)
         for round_ in range(ROUNDS + 1):
             for frame in map(next, streams):
@@ -64,8 +64,8 @@ def compare_pipeline(data: Path) -> bool:
             fruit, sized, own_ms, peer_ms, ratio = np.median(runs[group], axis=0)
             p99_ms = np.percentile([run[2] for run in runs[group]], 99)
             figures = f"{fruit:5.0f} {sized:5.0f} {own_ms:7.2f} {p99_ms:7.2f} {peer_ms:7.2f} {ratio:6.3f}"
-            print(f"{'×'.join(map(str, size)):9} {group:16} {figures} {verdict(ratio <= PIPELINE_GOAL)}")
-        met &= ratio <= PIPELINE_GOAL
+            print(f"{'×'.join(map(str, size)):9} {group:16} {figures} {goal:6.3f} {verdict(ratio <= goal)}")
+        met &= ratio <= goal
     return met
 
 
@@ -82,12 +82,12 @@ def compare_keypoints(data: Path) -> bool:
         pairs = [(timed_ms(peer(frame))[0], *timed_ms(pipeline.process, frame)) for frame in frames * (ROUNDS // 2)]
         runs[group] = [(len(result.fruits), own, other, own / other) for other, own, result in pairs[len(frames) :]]
     runs["all"] = [run for own in runs.values() for run in own]
-    print(f"\nkeypoints beside YOLO26n-pose's forward pass at 640×480; the goal is a ratio of {PIPELINE_GOAL}")
+    print(f"\nkeypoints beside YOLO26n-pose's forward pass at 640×480; the goal is a ratio of {KEYPOINTS_GOAL}")
     print(f"{'frames':20} fruit  p50 ms peer ms  ratio")
     for group, own in runs.items():
         fruit, own_ms, peer_ms, ratio = np.median(own, axis=0)
-        print(f"{group:20} {fruit:5.0f} {own_ms:7.2f} {peer_ms:7.2f} {ratio:6.3f} {verdict(ratio <= PIPELINE_GOAL)}")
-    return ratio <= PIPELINE_GOAL
+        print(f"{group:20} {fruit:5.0f} {own_ms:7.2f} {peer_ms:7.2f} {ratio:6.3f} {verdict(ratio <= KEYPOINTS_GOAL)}")
+    return ratio <= KEYPOINTS_GOAL
 
 
 def compare_kernels(data: Path) -> bool:

@@ -73,8 +73,8 @@ def age(frames: list[Frame], folder: Path) -> bool:
     p50_ms, p99_ms = np.percentile([result["age_ms"] for result in results], [50, 99])
     fruit, lost = np.median([len(result["fruits"]) for result in results]), 1 - len(results) / FRAMES
     text = f"run --realtime with tracks and targets, {fruit:.0f} fruit: "
-    text += f"age p50 {p50_ms:.1f} ms, p99 {p99_ms:.1f} ms (33), {lost:.1%} dropped (1%)"
-    met &= report(text, p99_ms <= 33 and lost < 0.01)
+    text += f"age p50 {p50_ms:.1f} ms, p99 {p99_ms:.1f} ms (20), {lost:.1%} dropped (1%)"
+    met &= report(text, p99_ms <= 20 and lost < 0.01)
     with fastfruit.open(path, realtime=True) as source:
         runtime = Runtime()
         runtime.add(source, SlowPipeline(lambda frame: time.sleep(0.2)))
