@@ -6,5 +6,6 @@ PYBIND11_MODULE(_native, module) {
     add_circles(module);
     add_fruit(module);
     add_kernels(module);
+    add_motion(module);
     add_render(module);
 }

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Bytes = NDArray[np.uint8]
+_Doubles = NDArray[np.float64]
 _Floats = NDArray[np.float32]
 _Ints = NDArray[np.int32]
 _Lens = tuple[float, float, float]  # the focal length and the principal point, in pixels
@@ -37,6 +38,9 @@ def propose_boxes(
     logits: _Floats, boxes: _Floats, cell_px: _Pair, min_score: float, sides_px: _Pair, extent_px: _Pair, /
 ) -> tuple[_Floats, _Floats]: ...
 def best_boxes(boxes: _Floats, scores: _Floats, iou: float, limit: int, /) -> _Ints: ...
+def refine_motion(
+    points_m: _Doubles, rays: _Floats, focal_px: float, may_turn: bool, guess: _Doubles, /
+) -> tuple[_Doubles, _Doubles]: ...
 def take_crops(bgr: _Bytes, windows: _Floats, size: int, /) -> _Bytes: ...
 def decode_outlines(
     bgr: _Bytes, logits: _Floats, windows: _Floats, round: bool, /

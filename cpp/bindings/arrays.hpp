@@ -81,6 +81,7 @@ py::tuple outline_each(py::ssize_t count, Outline outline) {
 void add_circles(py::module_& module);
 void add_fruit(py::module_& module);
 void add_kernels(py::module_& module);
+void add_motion(py::module_& module);
 void add_render(py::module_& module);
 
 }  // namespace fastfruit::bindings

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fastfruit._native import refine_motion
 from fastfruit.arrays import Array
 from fastfruit.frame import Frame
 from fastfruit.geometry.camera import Camera
@@ -14,10 +15,7 @@ GRID = np.stack(np.meshgrid(np.linspace(0.05, 0.95, 13), np.linspace(0.07, 0.93,
 MIN_POINTS = 10
 MAX_MISMATCH = 22  # grey levels, between a point's windows in the two pictures
 STILL_PX = 0.08  # less flow than this is noise, and would add up to drift
-TOLERANCES_PX = (12, 4, 1.5, 0.8)
 _FLOW = {"winSize": (13, 13), "maxLevel": 3, "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)}
-_DAMPING = np.diag([1e-4, 1e-4, 1e-4, 1e-3, 1e-3, 1e-4])
-_FLAT_DAMPING = np.diag([1e-4, 1e-4, 1e-4, 1e9, 1e9, 1e-4])  # without depth, a turn looks like a shift
 
 
 def quantile(values: Array, share: float = 0.5) -> Array:
@@ -37,9 +35,10 @@ class Snapshot(NamedTuple):
     def of(cls, frame: Frame) -> "Snapshot":
         height, width = frame.color.shape[:2]
         step = max(1, round(max(height, width) / WIDTH_PX / 2))
-        green = frame.color[step // 2 :: step, step // 2 :: step, 1]
-        size = max(green.shape[1] // 2, 1), max(green.shape[0] // 2, 1)
-        gray = cv2.resize(green[: 2 * size[1], : 2 * size[0]], size, interpolation=cv2.INTER_AREA)
+        columns, rows = max(width // (2 * step), 1), max(height // (2 * step), 1)
+        lines = cv2.cvtColor(frame.color[: 2 * step * rows : step, : 2 * step * columns], cv2.COLOR_BGR2GRAY)
+        halved = cv2.resize(lines, (step * columns, rows), interpolation=cv2.INTER_AREA)  # OpenCV's fast case
+        gray = cv2.resize(halved, (columns, rows))
         x, y = (GRID * (width, height)).astype(int).T
         depths_m = np.zeros(len(GRID)) if frame.depth is None else frame.depth[y, x] * frame.depth_unit_m
         return cls(
@@ -81,30 +80,9 @@ def estimate_motion(
         if quantile(np.abs(ends - starts)[: len(points_m)][used].sum(axis=1)) < STILL_PX:
             return Motion(np.eye(4), ends_px[len(points_m) :])
         rays = camera.rays(ends_px[: len(points_m)][used])
-        damping = _DAMPING if before.has_depth else _FLAT_DAMPING
-        motion, errors_px = _solve(points_m[used], rays, camera.fx / before.shrink, damping)
+        used_m, guess = points_m[used], np.eye(4)
+        guess[:2, 3] = quantile(rays * used_m[:, 2:] - used_m[:, :2])
+        motion, errors_px = refine_motion(used_m, rays, camera.fx / before.shrink, before.has_depth, guess)
         if (errors_px < 3).sum() >= max(MIN_POINTS, 0.3 * used.sum()):
             return Motion(motion, ends_px[len(points_m) :])
     return None
-
-
-def _solve(points_m: Array, rays: Array, focal_px: float, damping: Array) -> tuple[Array, Array]:
-    """The rigid motion that puts the points on the rays, by Gauss–Newton steps that give up on strays."""
-    motion = np.eye(4)
-    motion[:2, 3] = quantile(rays * points_m[:, 2:] - points_m[:, :2])
-    jacobian = np.zeros((2, len(rays), 6))
-    for tolerance_px in TOLERANCES_PX:
-        moved_m = points_m @ motion[:3, :3].T + motion[:3, 3]
-        nearness = 1 / np.maximum(moved_m[:, 2], 0.01)
-        x, y = moved_m[:, :2].T * nearness
-        errors = rays.T - (x, y)
-        errors_px = focal_px * np.hypot(*errors)
-        jacobian[0, :, 0] = jacobian[1, :, 1] = nearness
-        jacobian[0, :, 2:] = np.column_stack([-x * nearness, -x * y, 1 + x * x, -y])
-        jacobian[1, :, 2:] = np.column_stack([-y * nearness, -1 - y * y, x * y, x])
-        weighted = (jacobian / (1 + (errors_px[:, None] / tolerance_px) ** 2)).reshape(-1, 6).T
-        step = np.linalg.solve(weighted @ jacobian.reshape(-1, 6) + damping, weighted @ errors.ravel())
-        update = np.eye(4)
-        update[:3, :3], update[:3, 3] = cv2.Rodrigues(step[3:])[0], step[:3]
-        motion = update @ motion
-    return motion, errors_px

@@ -42,5 +42,7 @@ def _rounded(rows: Tensor, covariance: Tensor) -> Tensor:
     for column in range(rows.shape[2]):
         wanted = steps[..., column]
         error = wanted - torch.where(pinned[..., column] != 0, pinned[..., column], wanted.round().clamp(-STEPS, STEPS))
-        steps[..., column:] -= error[..., None] * (shares[:, column, column:] / shares[:, column, column, None])[:, None]
+        steps[..., column:] -= (
+            error[..., None] * (shares[:, column, column:] / shares[:, column, column, None])[:, None]
+        )
     return steps * (largest / STEPS)
