@@ -30,6 +30,8 @@ DETECTOR_POWER = 0.63
 CHROMA_LEVELS = (8, 20)  # from colourless to coloured
 # A few red pixels between leaves are as likely marker tape. The doubt fades as more, or more of a fruit, is seen.
 GLIMPSE = (0.017, 0.026)  # the visible part's width over the picture's long side, times (0.5 + visible)
+# As doubtful is a wide piece of a fruit that would be far wider still: it is often the background beside a real one.
+GAP_SHARE, GAP_VISIBLE = 0.15, 0.25
 VISIBLE_POWER = 0.3  # with keypoints: an outline that is mostly guessed is more often a leaf's
 
 
@@ -114,9 +116,9 @@ class Fused:
         return found
 
     def _assurance(self, frame: Frame, widths_px: Array, visible: Array | float) -> Array:
-        return np.asarray(
-            np.interp(widths_px / max(frame.color.shape) * (0.5 + visible), GLIMPSE, self.GLIMPSE_FACTORS)
-        )
+        shares = widths_px / max(frame.color.shape)
+        is_gap = (shares > GAP_SHARE) & (visible < GAP_VISIBLE)
+        return np.asarray(np.interp(shares * (0.5 + visible) * ~is_gap, GLIMPSE, self.GLIMPSE_FACTORS))
 
 
 class Keypoints(Fused):

@@ -35,10 +35,9 @@ class Snapshot(NamedTuple):
     def of(cls, frame: Frame) -> "Snapshot":
         height, width = frame.color.shape[:2]
         step = max(1, round(max(height, width) / WIDTH_PX / 2))
-        columns, rows = max(width // (2 * step), 1), max(height // (2 * step), 1)
-        lines = cv2.cvtColor(frame.color[: 2 * step * rows : step, : 2 * step * columns], cv2.COLOR_BGR2GRAY)
-        halved = cv2.resize(lines, (step * columns, rows), interpolation=cv2.INTER_AREA)  # OpenCV's fast case
-        gray = cv2.resize(halved, (columns, rows))
+        green = frame.color[step // 2 :: step, step // 2 :: step, 1]
+        size = max(green.shape[1] // 2, 1), max(green.shape[0] // 2, 1)
+        gray = cv2.resize(green[: 2 * size[1], : 2 * size[0]], size, interpolation=cv2.INTER_AREA)
         x, y = (GRID * (width, height)).astype(int).T
         depths_m = np.zeros(len(GRID)) if frame.depth is None else frame.depth[y, x] * frame.depth_unit_m
         return cls(

@@ -77,10 +77,11 @@ class Tracker:
 
         found = self._found(result)
         rows, expected = self._expected(camera, followed)
-        matches = self._match(found, expected, self._tracks[rows], np.isfinite(result.measurements.diameters_mm))
+        measured, size = np.isfinite(result.measurements.diameters_mm), np.array([width, height])
+        matches = self._match(found, expected, self._tracks[rows], measured, size)
         self._correct_drift(found, matches, rows, camera, has_pose=pose is not None)
         own = self._absorb(result, found, np.where(matches >= 0, np.append(rows, -1)[matches], -1), camera)
-        result = self._report(result, own, rows, expected, np.array([width, height]))
+        result = self._report(result, own, rows, expected, size)
         self._tracks = store.pruned(self._tracks, now_ns - HOLD_NS)
         return replace(result, timings_ms=result.timings_ms | {"track": 1000 * (time.perf_counter() - start)})
 
@@ -134,7 +135,7 @@ class Tracker:
         depths_m = np.where(self._tracks["ranged"][rows], depths_m, np.nan)
         return rows, _Seen(pixels, radii_px, depths_m, self._tracks["class_id"][rows])
 
-    def _match(self, found: _Seen, expected: _Seen, tracks: Array, measured: Array) -> Array:
+    def _match(self, found: _Seen, expected: _Seen, tracks: Array, measured: Array, size: Array) -> Array:
         """For each fruit that was found, its index among the expected, or −1."""
         if not (len(found.pixels) and len(tracks)):
             return np.full(len(found.pixels), -1)
@@ -149,9 +150,9 @@ class Tracker:
         steps = np.where(np.isnan(steps), 0.3, steps)
         # A wrong size or a rough range may be a leaf's doing. A measured range that differs is the fruit behind.
         slack, sure = np.where(gaps < 0.5, 2, 1), measured[:, None] & (tracks["views"] > 0)
-        allowed = (
-            (gaps < GATE_RADII + GATE_GROWTH * unseen_s) & (ratios < slack) & (steps < np.where(sure, 1, 1.5 * slack))
-        )
+        # A fruit that is still outside the picture gets no growth, or it would take the name of one that enters first.
+        gates = GATE_RADII + GATE_GROWTH * unseen_s * _inside(expected.pixels, size)
+        allowed = (gaps < gates) & (ratios < slack) & (steps < np.where(sure, 1, 1.5 * slack))
         doubts = 0.3 * unseen_s + 0.3 * (tracks["hits"] < store.CONFIRMED_HITS)
         costs = gaps + 0.4 * (ratios + steps) + doubts + 0.3 * (found.class_ids[:, None] != expected.class_ids)
         return np.asarray(lap.lapjv(np.where(allowed, costs, 1e3), extend_cost=True, cost_limit=3.0)[1], int)
@@ -213,7 +214,7 @@ class Tracker:
         unseen_ns = self._now_ns - near["seen_ns"]
         held = (near["hits"] >= store.CONFIRMED_HITS) & (near["views"] > 0) & ~np.isin(rows, own)
         held &= (unseen_ns <= HOLD_NS) | (expected.depths_m < TOO_NEAR_M)
-        held &= ((expected.pixels >= 0) & (expected.pixels < size)).all(axis=1)
+        held &= _inside(expected.pixels, size)
         if held.any():
             outlines = near["shape"][held] * expected.radii_px[held, None, None] + expected.pixels[held, None]
             result = with_unseen(
@@ -226,6 +227,10 @@ class Tracker:
         return replace(
             result, tracks=Tracks(tracks["id"], tracks["views"], ages_ms, centers_m, *store.fused_sizes(tracks))
         )
+
+
+def _inside(pixels: Array, size: Array) -> Array:
+    return np.asarray(((pixels >= 0) & (pixels < size)).all(axis=1))
 
 
 def _grown(tracks: Array, count: int) -> Array:
