@@ -23,13 +23,13 @@ def test_lab_apples_are_found_and_sized(data):
     sizes = lab["sizes"]
     assert lab["recall"] >= 0.9
     assert sizes["sized"] >= 0.95 * sizes["found"]
-    assert sizes["mae_mm"] <= 3.0
+    assert sizes["mae_mm"] <= 2.7
     assert 0.8 <= sizes["coverage_90"] <= 0.98
 
 
 @pytest.mark.parametrize(
     ("name", "score", "floor"),
-    [("apples-fuji", "ap50", 0.66), ("apples-close", "ap50", 0.8), ("apples-green", "recall", 0.93)],
+    [("apples-fuji", "ap50", 0.69), ("apples-close", "ap50", 0.8), ("apples-green", "recall", 0.93)],
 )
 def test_other_orchards_and_photos(data, name, score, floor):
     assert scores(data, name)[score] >= floor

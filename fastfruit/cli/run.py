@@ -130,7 +130,7 @@ def _live_view(address: str) -> Output:
 
 
 def _pipelines(config: Config, sources: Sequence[str]) -> list[Pipeline]:
-    """Live jobs share the threads. A file's frames take one each, which gains far more than splitting a network."""
+    """Live jobs share the threads. A file's frames take one each, which gains more than splitting a network."""
     methods = [name.strip() for name in config.method.split(",")]
     files = sum(not names_camera(name) for name in sources)
     # Decoding a file keeps a core busy. A network's thread that has to wait for that core holds up the others.
