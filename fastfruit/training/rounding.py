@@ -26,7 +26,7 @@ def round_weights(network: nn.Module, images: Tensor) -> None:
 def _patch_covariance(layer: nn.Conv2d, inputs: Tensor) -> Tensor:
     """One for each group. The batch norm that follows takes up any change of the mean."""
     inputs = inputs[: max(8, MOST_PATCHES // inputs[0, 0].numel())]
-    patches = functional.unfold(inputs, layer.kernel_size, padding=layer.padding[0], stride=layer.stride)
+    patches = functional.unfold(inputs, layer.kernel_size, padding=int(layer.padding[0]), stride=layer.stride)
     patches = patches.transpose(0, 1).reshape(layer.groups, layer.weight[0].numel(), -1)
     patches = patches - patches.mean(2, keepdim=True)
     covariance = (patches @ patches.mT).double()
