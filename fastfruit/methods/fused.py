@@ -118,7 +118,8 @@ class Fused:
     def _assurance(self, frame: Frame, widths_px: Array, visible: Array | float) -> Array:
         shares = widths_px / max(frame.color.shape)
         is_gap = (shares > GAP_SHARE) & (visible < GAP_VISIBLE)
-        return np.asarray(np.interp(shares * (0.5 + visible) * ~is_gap, GLIMPSE, self.GLIMPSE_FACTORS))
+        factors = np.interp(shares * (0.5 + visible), GLIMPSE, self.GLIMPSE_FACTORS)
+        return np.where(is_gap, self.GLIMPSE_FACTORS[0], factors)
 
 
 class Keypoints(Fused):

@@ -149,7 +149,7 @@ def compute_all(jobs: list[Job], cores: int, scheduler: str | None) -> Iterator[
     for leftover in jobs[0].folder.parent.glob(".*.partial"):
         shutil.rmtree(leftover, ignore_errors=True)
     workers = min(len(jobs), cores)
-    threads = 1 if scheduler else min(max(1, cores // workers), MOST_THREADS)
+    threads = 1 if scheduler else min(cores // workers, MOST_THREADS)
     if workers == 1 and not scheduler:
         yield from ((job, compute(job, threads)) for job in jobs)
         return

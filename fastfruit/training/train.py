@@ -67,7 +67,7 @@ def train(
     try:
         if base is not None:
             networks.start_from(load_file(base.folder / WEIGHTS_FILE), base.info.classes)
-        if schedule.prune:
+        if schedule.prune and not checkpoint.exists():  # a checkpoint brings its own widths
             halve(networks.detector, composer)
         out.mkdir(parents=True, exist_ok=True)
         fit(networks, photos, schedule, checkpoint, _identity(sets, info, base, schedule.prune), report)
