@@ -16,13 +16,14 @@ import numpy as np
 from paper_scenes import LIGHTS, VEGETABLE_SIZES_MM, green_apples, red_close_ups, vegetables
 
 from fastfruit import Fruit, Pipeline, kernels
-from fastfruit.boxes import box_ious
+from fastfruit.detections.boxes import box_ious
 from fastfruit.evaluation.matching import match
 from fastfruit.evaluation.outlines import edge_confusion, edge_pixels, patches_of
 from fastfruit.evaluation.rendered import compare_with_truth, found_pixels
-from fastfruit.labels import load_labels
+from fastfruit.formats.labels import load_labels
 from fastfruit.scenes import FruitTruth, View
 from fastfruit.scenes.heat import STYLES, thermal_frame, thermal_views
+from fastfruit.sources.labelled import LabelledFrames
 
 TARGET_VISIBLE = 0.4  # the thermal paper's rule: fruit that is over 60% hidden is no target
 WHOLE_VISIBLE = 0.95
@@ -97,7 +98,7 @@ def rough_edge(folder: Path) -> None:
     pipelines = {method: Pipeline(method=method) for method in ("rough-edge", "fused")}
     edges, area_errors = defaultdict(lambda: np.zeros(4)), defaultdict(list)
     for picture in labelled.pictures:
-        frame = labelled.read(picture)
+        frame = LabelledFrames(labelled).read(picture)
         labels = labelled.annotations[picture.id]
         truths, shape = [label.patch(picture.width, picture.height) for label in labels], frame.color.shape[:2]
         true_edge, in_boxes = edge_pixels(truths, shape), np.zeros(shape, bool)

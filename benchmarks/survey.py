@@ -19,8 +19,9 @@ from realtime import report
 from rows import CACHE, Row, cached, slid_window
 
 from fastfruit import Camera, Frame
-from fastfruit.labels import load_labels
+from fastfruit.formats.labels import load_labels
 from fastfruit.ros.recorder import Recorder
+from fastfruit.sources.labelled import LabelledFrames
 
 # A child's ru_maxrss starts at its parent's, which holds the rendered frames.
 MEASURED = """
@@ -84,7 +85,7 @@ def count(data: Path, folder: Path) -> bool:
 def window(data: Path, folder: Path) -> bool:
     labelled, met = load_labels(data / "eval/apples-lab-rgbd"), True
     for picture in labelled.pictures:
-        frame, apples = labelled.read(picture), len(labelled.annotations[picture.id])
+        frame, apples = LabelledFrames(labelled).read(picture), len(labelled.annotations[picture.id])
         there = range(0, picture.height - 600, 30)
         frames = slid_window(frame, 600, [*there, *there[: len(there) // 2 : -1]])
         lines, _, _ = survey(record(folder / f"{picture.id}.mcap", frames), folder)

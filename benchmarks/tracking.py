@@ -21,10 +21,11 @@ from rows import CAMERA, Row, cached, slid_window
 
 import fastfruit
 from fastfruit import Camera, Config, Picker, Pipeline, RobotFrame, Tracker
-from fastfruit.boxes import box_ious
+from fastfruit.detections.boxes import box_ious
 from fastfruit.evaluation.rendered import compare_with_truth
-from fastfruit.labels import load_labels
+from fastfruit.formats.labels import load_labels
 from fastfruit.scenes import View, orchard
+from fastfruit.sources.labelled import LabelledFrames
 
 PIPELINE = Pipeline(threads=1)
 ROBOT = Config(base_frame="scene", gripper_radius_mm=20, workspace_m=(-9, -9, -9, 9, 9, 9))
@@ -76,7 +77,10 @@ def _nearest(truths: list, box: tuple) -> int:
 def window(data: Path) -> bool:
     labelled, met = load_labels(data / "eval/apples-lab-rgbd"), True
     for picture in labelled.pictures:
-        frame, boxes = labelled.read(picture), np.array([label.box for label in labelled.annotations[picture.id]])
+        frame, boxes = (
+            LabelledFrames(labelled).read(picture),
+            np.array([label.box for label in labelled.annotations[picture.id]]),
+        )
         there = range(0, picture.height - 600, 30)
         tops, tracker, identities = [*there, *there[::-1]], Tracker(), defaultdict(set)
         for top, part in zip(tops, slid_window(frame, 600, tops), strict=True):

@@ -10,9 +10,9 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from fastfruit.documents import read_document
+from fastfruit.camera.transforms import rigid
 from fastfruit.errors import InputError
-from fastfruit.geometry.transforms import rigid
+from fastfruit.formats.documents import read_document
 
 MAX_THREADS = 64
 Pose = tuple[float | tuple[float, ...], ...]  # x, y, z, qx, qy, qz, qw; or a 4×4 matrix by rows

@@ -4,12 +4,13 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from fastfruit.arrays import Array
+from fastfruit.arrays import Array, describe
+from fastfruit.camera.depth import check_depth
+from fastfruit.camera.model import Camera
+from fastfruit.camera.transforms import rigid
 from fastfruit.errors import InputError
-from fastfruit.geometry.camera import Camera
-from fastfruit.geometry.transforms import rigid
+from fastfruit.formats.images import MAX_PIXELS
 
-MAX_PIXELS = 100_000_000
 MAX_DEPTH_LAG_NS = 40_000_000  # a little over one frame at 30 Hz
 
 
@@ -39,7 +40,7 @@ class Frame:
     def __post_init__(self) -> None:
         color, camera = self.color, self.camera
         if not (isinstance(color, np.ndarray) and color.dtype == np.uint8 and color.shape[2:] == (3,) and color.size):
-            raise InputError(f"colour must be an H×W×3 uint8 BGR array, not {_describe(color)}")
+            raise InputError(f"colour must be an H×W×3 uint8 BGR array, not {describe(color)}")
         height, width = color.shape[:2]
         if height * width > MAX_PIXELS:
             raise InputError(f"the image is {width}×{height}, over the limit of 100 megapixels; scale it down")
@@ -81,21 +82,8 @@ def time_ns(index: int, stamp_ns: int | None, fps: float) -> int:
     return round(index * 1e9 / fps) if stamp_ns is None else stamp_ns
 
 
-def check_depth(depth: Array) -> None:
-    if not (isinstance(depth, np.ndarray) and depth.ndim == 2 and depth.dtype.kind in "uif"):
-        raise InputError(f"depth must be one channel of 16-bit integers or floats, not {_describe(depth)}")
-    if depth.itemsize == 1:
-        raise InputError("the depth is 8-bit, which has lost its metres; save it as a 16-bit PNG")
-
-
 def _check_temperatures(celsius: Array, shape: tuple[int, int]) -> None:
     if not (isinstance(celsius, np.ndarray) and celsius.shape == shape and celsius.dtype.kind == "f"):
-        raise InputError(f"temperatures_c must be {shape[0]}×{shape[1]} floats, not {_describe(celsius)}")
+        raise InputError(f"temperatures_c must be {shape[0]}×{shape[1]} floats, not {describe(celsius)}")
     if not np.isfinite(celsius).all():
         raise InputError("temperatures_c must be finite; fill dead pixels from their neighbours")
-
-
-def _describe(value: object) -> str:
-    if isinstance(value, np.ndarray):
-        return f"{'×'.join(map(str, value.shape))} {value.dtype}"
-    return type(value).__name__

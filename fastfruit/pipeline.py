@@ -9,12 +9,12 @@ from fastfruit.config import Config
 from fastfruit.detections import Detections
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
-from fastfruit.fruit import Result
-from fastfruit.geometry.sizing import measure
-from fastfruit.geometry.spheres import complete_hidden
+from fastfruit.measure.sizing import measure
+from fastfruit.measure.spheres import complete_hidden
 from fastfruit.methods import create_method
-from fastfruit.methods.fused import Fused, Keypoints, needs_axes
-from fastfruit.methods.given_boxes import GivenBoxes
+from fastfruit.methods.learned.fused import Fused, Keypoints, needs_axes
+from fastfruit.methods.learned.given_boxes import GivenBoxes
+from fastfruit.result import Result
 from fastfruit.trace import Trace
 
 

@@ -11,10 +11,9 @@ from typing import NamedTuple, Protocol
 from fastfruit.config import MAX_THREADS
 from fastfruit.errors import Faults, FrameError, InputError
 from fastfruit.frame import Frame, time_ns
-from fastfruit.fruit import Result
 from fastfruit.pipeline import Pipeline
+from fastfruit.result import Result
 from fastfruit.sources import Source
-from fastfruit.warm_up import warm_up
 
 PATIENCE_FRAMES = 50  # this many faults in a row are no accident
 READ_AHEAD = 2  # frames and results of a file that wait between threads
@@ -66,6 +65,13 @@ class _Mailbox:
     arrived: threading.Condition
     results: deque[tuple[_Job, Frame, Result]] = field(default_factory=deque)
     missed: dict[_Job, int] = field(default_factory=dict)
+
+
+def warm_up(pipeline: Pipeline) -> None:
+    from fastfruit.scenes.warm_up import warm_up_frames  # only a live run needs the renderer
+
+    for frame in warm_up_frames(pipeline.config.method):
+        pipeline.process(frame)
 
 
 class Runtime:

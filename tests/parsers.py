@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from fastfruit import Config, Trajectory
-from fastfruit.geometry.camera_files import load_calibration
-from fastfruit.labels import load_labels
+from fastfruit.camera.calibration import load_calibration
+from fastfruit.formats.labels import load_labels
 from fastfruit.ros.images import decode_color, decode_depth
 from fastfruit.survey.reference import read_references
 

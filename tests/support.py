@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfruit import Camera, Frame, Result
 from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
-from fastfruit.geometry.sizing import measure
+from fastfruit.measure.sizing import measure
 
 LAYOUTS = [np.s_[:, :], np.s_[::2, 1:], np.s_[:, ::3], np.s_[::-1, ::-1]]
 CAMERA = Camera(640, 480, 600, 600, 319.5, 239.5)

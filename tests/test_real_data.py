@@ -6,7 +6,7 @@ import pytest
 import fastfruit
 from fastfruit import Config, Frame, Pipeline
 from fastfruit.evaluation.scorecard import evaluate
-from fastfruit.labels import load_labels
+from fastfruit.formats.labels import load_labels
 
 
 def scores(data, name, method="fused"):

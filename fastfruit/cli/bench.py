@@ -7,8 +7,8 @@ import msgspec
 import typer
 
 from fastfruit.cli import options
-from fastfruit.documents import read_document
 from fastfruit.errors import warn
+from fastfruit.formats.documents import read_document
 from fastfruit.methods import METHODS
 from fastfruit.outputs.terminal import new_table, plain_console, printable, progress_bar
 

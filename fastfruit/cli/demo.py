@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from fastfruit.camera.model import Camera
 from fastfruit.cli import options
 from fastfruit.cli.run import standard_outputs
-from fastfruit.geometry.camera import Camera
 from fastfruit.outputs.terminal import plain_console, printable
 from fastfruit.pipeline import Pipeline
 from fastfruit.sources.played import Repeated

@@ -42,7 +42,7 @@ def evaluate(
 ) -> None:
     """Score detection, outlines and sizes against a set's labels."""
     from fastfruit.evaluation import scorecard
-    from fastfruit.labels import load_labels
+    from fastfruit.formats.labels import load_labels
 
     config = options.configure(context)
     labelled = load_labels(dataset).parts("val", "valid", "validation", "test")  # not what another tool trained on

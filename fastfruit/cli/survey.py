@@ -9,8 +9,8 @@ import msgspec
 import typer
 
 from fastfruit.cli import options
-from fastfruit.documents import read_document
 from fastfruit.errors import InputError, warn
+from fastfruit.formats.documents import read_document
 from fastfruit.outputs.terminal import new_table, plain_console, printable, progress_bar
 from fastfruit.pipeline import Pipeline
 from fastfruit.sources import names_camera

@@ -13,11 +13,11 @@ import msgspec
 import numpy as np
 
 from fastfruit import kernels
+from fastfruit.camera.model import Camera
+from fastfruit.camera.registration import Registration
 from fastfruit.config import Config
 from fastfruit.diagnostics import board
 from fastfruit.frame import Frame
-from fastfruit.geometry.camera import Camera
-from fastfruit.geometry.registration import Registration
 from fastfruit.methods import LEARNED_METHODS
 from fastfruit.pipeline import Pipeline
 from fastfruit.runtime import Runtime

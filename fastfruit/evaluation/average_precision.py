@@ -5,8 +5,8 @@ from typing import Any
 
 from faster_coco_eval import COCO, COCOeval_faster
 
-from fastfruit.fruit import Fruit
-from fastfruit.labels import Annotation
+from fastfruit.formats.labels import Annotation
+from fastfruit.result import Fruit
 
 MIN_SCORE = 0.05
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fastfruit.boxes import box_ious
-from fastfruit.detections import KEYPOINTS
+from fastfruit.crops import KEYPOINTS
+from fastfruit.detections.boxes import box_ious
 from fastfruit.evaluation.matching import MATCH_IOU
 from fastfruit.evaluation.outlines import ratio
-from fastfruit.fruit import Fruit
-from fastfruit.labels import Annotation
+from fastfruit.formats.labels import Annotation
+from fastfruit.result import Fruit
 
 TOLERANCE = 0.1  # of the distance from top to bottom
 _RIM = [KEYPOINTS.index(name) for name in ("top", "bottom", "left", "right")]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastfruit.arrays import Array
-from fastfruit.boxes import box_ious
-from fastfruit.fruit import Fruit
+from fastfruit.detections.boxes import box_ious
+from fastfruit.result import Fruit
 
 MATCH_IOU = 0.3  # low, because sets differ in how tightly their boxes are drawn
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastfruit import kernels
 from fastfruit.arrays import Array
-from fastfruit.fruit import Fruit
-from fastfruit.labels.patches import Patch, union
+from fastfruit.formats.labels.patches import Patch, union
+from fastfruit.result import Fruit
 
 EDGE_TOLERANCE_PX = 3  # the rough-set paper's sliding window
 

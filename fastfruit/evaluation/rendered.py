@@ -8,7 +8,7 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.evaluation.matching import match
 from fastfruit.evaluation.outlines import fruit_pixels
-from fastfruit.fruit import Fruit, Result
+from fastfruit.result import Fruit, Result
 from fastfruit.scenes import FruitTruth, View
 
 

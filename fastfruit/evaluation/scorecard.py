@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from fastfruit.boxes import box_ious
+from fastfruit.camera.calibration import load_calibration
 from fastfruit.config import Config
+from fastfruit.detections.boxes import box_ious
 from fastfruit.errors import InputError
 from fastfruit.evaluation import average_precision
 from fastfruit.evaluation.keypoints import KeypointScores
 from fastfruit.evaluation.matching import MATCH_IOU, match
 from fastfruit.evaluation.outlines import OutlineScores, ratio
 from fastfruit.evaluation.sizes import SizeScores
+from fastfruit.formats.labels import Annotation, LabelledSet, Picture
 from fastfruit.frame import Frame
-from fastfruit.fruit import Fruit
-from fastfruit.geometry.camera_files import load_calibration
-from fastfruit.labels import Annotation, LabelledSet, Picture
-from fastfruit.parallel import in_order
 from fastfruit.pipeline import Pipeline
+from fastfruit.result import Fruit
+from fastfruit.sources.labelled import LabelledFrames
+from fastfruit.sources.parallel import in_order
 
 SCORES_VERSION = 1
 
@@ -28,9 +29,9 @@ OnMistakes = Callable[[Picture, list[Annotation], list[Fruit]], None]  # a pictu
 
 def evaluate(labelled: LabelledSet, config: Config, on_mistakes: OnMistakes = lambda *_: None) -> dict[str, Any]:
     """A picture that cannot be read is an error: scores without it would not be this set's."""
-    camera = load_calibration(config.camera) if config.camera else None
+    frames = LabelledFrames(labelled, load_calibration(config.camera) if config.camera else None)
     scorecard = _Scorecard(labelled, config, on_mistakes)
-    finds = in_order(lambda picture: scorecard.find(labelled.read(picture, camera)), labelled.pictures, config.threads)
+    finds = in_order(lambda picture: scorecard.find(frames.read(picture)), labelled.pictures, config.threads)
     for picture, found in zip(labelled.pictures, finds, strict=True):
         scorecard.add(picture, *found.result())
     return scorecard.scores()

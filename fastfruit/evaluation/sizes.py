@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfruit.fruit import Fruit
+from fastfruit.result import Fruit
 
 INTERVAL_90 = 1.645
 RESAMPLES = 2000

@@ -5,8 +5,8 @@ from importlib import resources
 from pathlib import Path
 
 from fastfruit.config import Config
-from fastfruit.documents import read_document
 from fastfruit.errors import InputError
+from fastfruit.formats.documents import read_document
 from fastfruit.inference.layout import INFO_FILE, ModelInfo, graph_file
 from fastfruit.inference.network import Network
 from fastfruit.inference.providers import Shape

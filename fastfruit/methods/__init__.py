@@ -8,8 +8,8 @@ from fastfruit.detections import Detections
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.methods.depth_peaks import DepthPeaks
-from fastfruit.methods.fused import Fused, Keypoints
 from fastfruit.methods.gray_patch import GrayPatch
+from fastfruit.methods.learned.fused import Fused, Keypoints
 from fastfruit.methods.rough_edge import RoughEdge
 from fastfruit.methods.thermal import Thermal
 from fastfruit.trace import Trace

@@ -11,7 +11,7 @@ from fastfruit.config import Config
 from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
 from fastfruit.frame import Frame
 from fastfruit.methods import regions, stages
-from fastfruit.methods.fused import Fused
+from fastfruit.methods.learned.fused import Fused
 from fastfruit.trace import Trace
 
 CLUSTERS = 2

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
-from fastfruit.fruit import Fruit, Result
+from fastfruit.result import Fruit, Result
 
 MEASURED_BGR = (255, 255, 60)
 UNMEASURED_BGR = (0, 200, 255)

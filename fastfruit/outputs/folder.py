@@ -9,9 +9,9 @@ from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
-from fastfruit.fruit import Result
 from fastfruit.outputs.drawing import annotate
 from fastfruit.outputs.json_lines import JsonLines
+from fastfruit.result import Result
 
 JPEG_LIMIT_PX = 65_500
 

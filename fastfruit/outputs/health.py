@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fastfruit.errors import warn
 from fastfruit.frame import Frame
-from fastfruit.fruit import Result
+from fastfruit.result import Result
 
 BLIND = 0.05  # of the pixels
 LOST, BACK = 0.6, 0.8  # of the usual share

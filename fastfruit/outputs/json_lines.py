@@ -5,7 +5,7 @@ from typing import BinaryIO
 import msgspec
 
 from fastfruit.frame import Frame
-from fastfruit.fruit import Result
+from fastfruit.result import Result
 
 
 class JsonLines:

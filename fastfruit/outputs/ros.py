@@ -9,7 +9,7 @@ from typing import Any
 
 from fastfruit.errors import InputError, warn
 from fastfruit.frame import Frame
-from fastfruit.fruit import Result
+from fastfruit.result import Result
 from fastfruit.robot.picker import Picker
 from fastfruit.ros import messages
 from fastfruit.ros.node import Node, message_type

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from fastfruit.frame import Frame
-from fastfruit.fruit import Result
+from fastfruit.result import Result
 
 
 def notify(state: str) -> None:

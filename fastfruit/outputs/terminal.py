@@ -10,8 +10,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from fastfruit.frame import Frame
-from fastfruit.fruit import Result
-from fastfruit.histogram import Histogram
+from fastfruit.outputs.histogram import Histogram
+from fastfruit.result import Result
 
 TABLE_FRAMES = 5  # longer sources get a line a frame
 TABLE_ROWS = 25

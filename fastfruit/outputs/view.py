@@ -17,8 +17,8 @@ from aiohttp import web
 from fastfruit.arrays import Array
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
-from fastfruit.fruit import Result
 from fastfruit.outputs.drawing import annotate
+from fastfruit.result import Result
 
 WIDTH_PX = 960
 DEPTH_RANGE_M = (0.2, 2.5)

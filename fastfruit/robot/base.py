@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.poses import NoPose, Trajectory
+from fastfruit.camera.transforms import rigid
 from fastfruit.config import Config
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame, time_ns
-from fastfruit.fruit import Result
-from fastfruit.geometry.poses import NoPose, Trajectory
-from fastfruit.geometry.transforms import rigid
+from fastfruit.result import Result
 
 WAIT_S = 0.02  # for the first pose after an exposure, from a robot that is still sending
 

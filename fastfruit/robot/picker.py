@@ -8,13 +8,13 @@ import numpy as np
 
 from fastfruit._native import find_approaches
 from fastfruit.arrays import Array
+from fastfruit.camera.depth import readable
+from fastfruit.camera.model import Camera
+from fastfruit.camera.transforms import moved, quaternions_of
 from fastfruit.config import Config
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
-from fastfruit.fruit import Pick, Result
-from fastfruit.geometry.camera import Camera
-from fastfruit.geometry.spheres import readable
-from fastfruit.geometry.transforms import moved, quaternions_of
+from fastfruit.result import Pick, Result
 
 OUTCOMES = ("picked", "failed")
 MAX_MARKS = 20_000

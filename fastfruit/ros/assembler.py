@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.calibration import Calibration, Lens
+from fastfruit.camera.poses import NoPose, TransformTree
+from fastfruit.camera.transforms import rigid
 from fastfruit.errors import FrameError, InputError
 from fastfruit.frame import Frame
-from fastfruit.geometry.calibration import Calibration, Lens
-from fastfruit.geometry.poses import NoPose, TransformTree
-from fastfruit.geometry.transforms import rigid
 from fastfruit.ros.images import decode_color, decode_depth, lens_of, stamp_of
 from fastfruit.ros.topics import Topics, is_aligned, is_rectified
 

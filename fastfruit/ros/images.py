@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from fastfruit.arrays import Array
+from fastfruit.camera.calibration import Lens
+from fastfruit.camera.files import pinhole_fields
 from fastfruit.errors import FrameError, InputError
-from fastfruit.frame import MAX_PIXELS
-from fastfruit.geometry.calibration import Lens
-from fastfruit.geometry.camera_files import pinhole_fields
+from fastfruit.formats.images import MAX_PIXELS
 
 _COLORS = {  # channels, and the conversion; OpenCV names a Bayer pattern from its second row
     "bgr8": (3, None),

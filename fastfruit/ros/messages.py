@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastfruit.frame import Frame
-from fastfruit.fruit import Fruit, Result
-from fastfruit.geometry.sizing import OUT_OF_TIME
+from fastfruit.measure.sizing import OUT_OF_TIME
+from fastfruit.result import Fruit, Result
 from fastfruit.ros.node import message_type
 from fastfruit.ros.recorder import OPTICAL_FRAME
 

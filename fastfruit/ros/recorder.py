@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.model import Camera
+from fastfruit.camera.transforms import quaternions_of
 from fastfruit.errors import InputError, import_extra
 from fastfruit.frame import Frame, time_ns
-from fastfruit.geometry.camera import Camera
-from fastfruit.geometry.transforms import quaternions_of
 from fastfruit.ros.bag_files import typestore
 
 RECORDING_VERSION = "1"

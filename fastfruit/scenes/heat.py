@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from fastfruit.arrays import Array
+from fastfruit.camera.model import Camera
+from fastfruit.formats.palettes import colorize
 from fastfruit.frame import Frame
-from fastfruit.geometry.camera import Camera
-from fastfruit.palettes import colorize
 from fastfruit.scenes.orchard import orchard
 from fastfruit.scenes.view import View
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfruit._native import rasterize, shade
 from fastfruit.arrays import Array
-from fastfruit.geometry.camera import Camera
+from fastfruit.camera.model import Camera
 from fastfruit.scenes.mesh import Mesh, frames, unit
 from fastfruit.scenes.plants import SceneFruit
 from fastfruit.scenes.view import FruitTruth, View

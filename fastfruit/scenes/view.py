@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.model import Camera
 from fastfruit.frame import Frame
-from fastfruit.geometry.camera import Camera
 from fastfruit.scenes.mesh import Material
 from fastfruit.scenes.stereo import stereo_depth_m
 from fastfruit.scenes.time_of_flight import time_of_flight_depth_m

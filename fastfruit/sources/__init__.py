@@ -3,11 +3,10 @@
 import os
 from pathlib import Path
 
+from fastfruit.camera.calibration import Calibration, load_calibration
+from fastfruit.camera.model import Camera
 from fastfruit.config import Config
 from fastfruit.errors import InputError
-from fastfruit.geometry.calibration import Calibration
-from fastfruit.geometry.camera import Camera
-from fastfruit.geometry.camera_files import load_calibration
 from fastfruit.ros.topics import Topics
 from fastfruit.sources import realsense
 from fastfruit.sources.bags import BagSource, is_bag

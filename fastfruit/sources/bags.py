@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from fastfruit.camera.calibration import Calibration
 from fastfruit.config import Config
 from fastfruit.errors import Faults, FrameError, InputError, warn_once
 from fastfruit.frame import Frame
-from fastfruit.geometry.calibration import Calibration
 from fastfruit.ros.assembler import TF_TOPICS, Assembler, Bundle
 from fastfruit.ros.bag_files import BagFile, McapFile, RosBag
 from fastfruit.ros.recorder import RECORDING_VERSION, UNIT_NOTE, VERSION_NOTE

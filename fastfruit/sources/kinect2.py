@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.calibration import Calibration
+from fastfruit.camera.model import Camera
+from fastfruit.camera.registration import Registration
 from fastfruit.config import Config
 from fastfruit.errors import CameraError, InputError, import_extra
 from fastfruit.frame import Frame
-from fastfruit.geometry.calibration import Calibration
-from fastfruit.geometry.camera import Camera
-from fastfruit.geometry.registration import Registration
 from fastfruit.sources.live import READ_TIMEOUT_S
 
 COLOR_SIZE, DEPTH_SIZE, FPS = (1920, 1080), (512, 424), 30

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from fastfruit.camera.calibration import Calibration, load_calibration
+from fastfruit.camera.files import find_camera_file
 from fastfruit.errors import Faults, InputError, warn_once
+from fastfruit.formats.images import read_color, read_depth, read_header
+from fastfruit.formats.palettes import colorize
 from fastfruit.frame import Frame
-from fastfruit.geometry.calibration import Calibration
-from fastfruit.geometry.camera_files import find_camera_file, load_calibration
-from fastfruit.images import read_color, read_depth, read_header
-from fastfruit.palettes import colorize
-from fastfruit.parallel import in_order
 from fastfruit.sources import sets
+from fastfruit.sources.parallel import in_order
 from fastfruit.sources.source import Source, text_name
 from fastfruit.sources.thermal import read_temperatures_c
 

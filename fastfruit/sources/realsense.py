@@ -10,11 +10,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from fastfruit.camera.calibration import Calibration, Lens
+from fastfruit.camera.files import pinhole_fields
 from fastfruit.config import Config
 from fastfruit.errors import CameraError, FrameError, InputError, import_extra
 from fastfruit.frame import Frame
-from fastfruit.geometry.calibration import Calibration, Lens
-from fastfruit.geometry.camera_files import pinhole_fields
 from fastfruit.sources.live import READ_TIMEOUT_S, capture_time_ns
 from fastfruit.sources.source import Source, text_name
 

@@ -5,10 +5,10 @@ import time
 from dataclasses import replace
 from functools import partial
 
+from fastfruit.camera.calibration import Calibration
 from fastfruit.config import Config
 from fastfruit.errors import CameraError, InputError, warn
 from fastfruit.frame import Frame
-from fastfruit.geometry.calibration import Calibration
 from fastfruit.ros.assembler import TF_TOPICS, Assembler, Bundle
 from fastfruit.ros.node import Node, message_type, ros_module
 from fastfruit.ros.topics import TRANSFORMS, Topics, choose_topics, is_aligned

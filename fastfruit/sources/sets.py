@@ -8,7 +8,7 @@ from pathlib import Path
 from natsort import natsort_keygen, ns
 
 from fastfruit.errors import InputError
-from fastfruit.images import IMAGE_SUFFIXES
+from fastfruit.formats.images import IMAGE_SUFFIXES
 
 COLOR_FOLDERS = ("color", "colour", "rgb")
 DEPTH_SUFFIXES = IMAGE_SUFFIXES | {".npy"}

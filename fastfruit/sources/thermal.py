@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.errors import warn_once
-from fastfruit.images import Header, read_depth
+from fastfruit.formats.images import Header, read_depth
 
 KELVIN_AT_ZERO_C = 273.15
 PLAUSIBLE_C = (-60, 150)

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.calibration import Calibration
 from fastfruit.config import Config
 from fastfruit.errors import CameraError, InputError
+from fastfruit.formats.images import to_eight_bits
+from fastfruit.formats.palettes import colorize
 from fastfruit.frame import Frame
-from fastfruit.geometry.calibration import Calibration
-from fastfruit.images import to_eight_bits
-from fastfruit.palettes import colorize
 from fastfruit.sources.thermal import to_celsius
 
 _MANUAL_EXPOSURE, _AUTO_EXPOSURE = 1, 3  # V4L2's menu

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import cv2
 
+from fastfruit.camera.calibration import Calibration
 from fastfruit.errors import InputError
-from fastfruit.frame import MAX_PIXELS, Frame
-from fastfruit.geometry.calibration import Calibration
+from fastfruit.formats.images import MAX_PIXELS
+from fastfruit.frame import Frame
 from fastfruit.sources.source import Source, text_name
 
 VIDEO_SUFFIXES = frozenset(

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.transforms import inverted, moved
 from fastfruit.frame import Frame
-from fastfruit.fruit import Fruit, Result
-from fastfruit.geometry.transforms import inverted, moved
+from fastfruit.result import Fruit, Result
 from fastfruit.survey.pictures import Box, Pictures
 from fastfruit.survey.quality import QualityMeter
 from fastfruit.survey.records import CountedFruit, Pass

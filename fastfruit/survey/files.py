@@ -12,8 +12,8 @@ import jinja2
 import msgspec
 import numpy as np
 
-from fastfruit.documents import write_whole
 from fastfruit.evaluation.sizes import INTERVAL_90
+from fastfruit.formats.documents import write_whole
 from fastfruit.survey import figures
 from fastfruit.survey.passes import VERSION, Job
 from fastfruit.survey.records import CountedFruit, Pass

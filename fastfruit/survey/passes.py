@@ -18,8 +18,8 @@ import cv2
 import msgspec
 
 from fastfruit.config import Config
-from fastfruit.documents import read_document, write_whole
 from fastfruit.errors import InputError, import_extra
+from fastfruit.formats.documents import read_document, write_whole
 from fastfruit.pipeline import Pipeline
 from fastfruit.robot import stages_for
 from fastfruit.runtime import Runtime

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fastfruit.documents import read_text
 from fastfruit.errors import InputError
+from fastfruit.formats.documents import read_text
 
 PLAUSIBLE_MM = (10, 400)
 HEADING_LINES = 20

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from fastfruit.arrays import Array
-from fastfruit.boxes import extents
 from fastfruit.detections import Detections, Masks
-from fastfruit.fruit import Result
-from fastfruit.geometry.sizing import Measurements
+from fastfruit.detections.boxes import extents
+from fastfruit.measure.sizing import Measurements
+from fastfruit.result import Result
 
 NOT_SEEN = "not seen in this frame"
 

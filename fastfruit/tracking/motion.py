@@ -7,8 +7,8 @@ import numpy as np
 
 from fastfruit._native import refine_motion
 from fastfruit.arrays import Array
+from fastfruit.camera.model import Camera
 from fastfruit.frame import Frame
-from fastfruit.geometry.camera import Camera
 
 WIDTH_PX = 320  # of the pictures that flow is taken from
 GRID = np.stack(np.meshgrid(np.linspace(0.05, 0.95, 13), np.linspace(0.07, 0.93, 8)), axis=-1).reshape(-1, 2)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.detections import OUTLINE_POINTS
-from fastfruit.geometry.sizing import SCALE_SD, Measurements
+from fastfruit.measure.sizing import SCALE_SD, Measurements
 
 MAX_TRACKS = 4000  # then those that were seen longest ago are forgotten
 CONFIRMED_HITS = 3

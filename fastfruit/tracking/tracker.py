@@ -8,12 +8,12 @@ import lap
 import numpy as np
 
 from fastfruit.arrays import Array
-from fastfruit.boxes import extents
+from fastfruit.camera.model import Camera
+from fastfruit.camera.transforms import inverted, moved
 from fastfruit.config import Config
+from fastfruit.detections.boxes import extents
 from fastfruit.frame import Frame, time_ns
-from fastfruit.fruit import Result, Tracks
-from fastfruit.geometry.camera import Camera
-from fastfruit.geometry.transforms import inverted, moved
+from fastfruit.result import Result, Tracks
 from fastfruit.tracking import store
 from fastfruit.tracking.held import with_unseen
 from fastfruit.tracking.motion import Snapshot, estimate_motion, quantile

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from fastfruit.arrays import Array
 from fastfruit.inference.layout import LARGEST_FRUIT_PX, ModelInfo
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.methods.detector import ROUND_LEVELS
+from fastfruit.methods.learned.detector import ROUND_LEVELS
 from fastfruit.training import rendered
 from fastfruit.training.canvas import SIZE, Canvas
 from fastfruit.training.layers import Layer

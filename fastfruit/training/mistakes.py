@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
-from fastfruit.fruit import Fruit
+from fastfruit.formats.labels import Annotation, LabelledSet, Picture
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.labels import Annotation, LabelledSet, Picture
+from fastfruit.result import Fruit
+from fastfruit.sources.labelled import LabelledFrames
 
 TILE_PX, COLUMNS, ROWS = 160, 8, 2  # rows of each kind
 _MISSED_BGR, _FALSE_BGR = (0, 200, 255), (60, 60, 255)
@@ -39,7 +40,9 @@ def _tile(labelled: LabelledSet, picture: Picture, box: tuple[float, ...], capti
     corners = np.reshape(box, (2, 2))
     step = max(2 * np.ptp(corners, axis=0).max(), 40) / TILE_PX
     origin = corners.mean(axis=0) - step * TILE_PX / 2
-    tile = Pyramid(labelled.read(picture).color).warp(np.column_stack([step * np.eye(2), origin]), (TILE_PX, TILE_PX))
+    tile = Pyramid(LabelledFrames(labelled).read(picture).color).warp(
+        np.column_stack([step * np.eye(2), origin]), (TILE_PX, TILE_PX)
+    )
     low, high = ((corners - origin) / step).round().astype(int).tolist()
     cv2.rectangle(tile, low, high, ink, 1)
     tile[:16] //= 4

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.random import Generator
 
 from fastfruit.arrays import Array
-from fastfruit.boxes import box_ious
-from fastfruit.detections import KEYPOINTS
+from fastfruit.crops import KEYPOINTS
+from fastfruit.detections.boxes import box_ious
+from fastfruit.formats.labels import Annotation, LabelledSet, Picture
 from fastfruit.inference.layout import LEARNED_KEYPOINTS, ModelInfo
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.labels import Annotation, LabelledSet, Picture
+from fastfruit.sources.labelled import LabelledFrames
 from fastfruit.training.keypoints import Pose, derive_pose
 from fastfruit.training.layers import IGNORED, Instance, Layer
 
@@ -48,7 +49,7 @@ def load_photos(sets: list[LabelledSet], info: ModelInfo, outline: Outline | Non
         ]
         smallest_px = float(np.percentile(sizes_px, 5)) if sizes_px and not alone else 0.0
         labelled_from_px = {"complete": 0.0, "foreground": smallest_px, "partial": math.inf}[labelled.completeness]
-        load = partial(_load, labelled, labels, labelled_from_px, info.keypoints, outline)
+        load = partial(_load, labelled, LabelledFrames(labelled), labels, labelled_from_px, info.keypoints, outline)
         with ThreadPoolExecutor(4) as pool:
             loaded = list(pool.map(load, labelled.pictures))
         for layer, _ in loaded:
@@ -62,13 +63,14 @@ def load_photos(sets: list[LabelledSet], info: ModelInfo, outline: Outline | Non
 
 def _load(
     labelled: LabelledSet,
+    frames: LabelledFrames,
     labels: dict[int, int],
     labelled_from_px: float,
     keypoints: bool,
     outline: Outline | None,
     picture: Picture,
 ) -> tuple[Layer, list[Layer]]:
-    color = labelled.read(picture).color
+    color = frames.read(picture).color
     bgra = cv2.cvtColor(color, cv2.COLOR_BGR2BGRA)
     instances, cutouts, sizes_px = [], [], []
     for annotation in labelled.annotations[picture.id]:

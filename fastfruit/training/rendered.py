@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from fastfruit.geometry.camera import Camera
+from fastfruit.camera.model import Camera
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.scenes import Canopy, FruitTruth, Light, Scene, View, apple
 from fastfruit.scenes.mesh import Mesh, unit

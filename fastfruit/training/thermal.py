@@ -10,11 +10,12 @@ from sklearn.svm import LinearSVC
 
 from fastfruit.arrays import Array
 from fastfruit.errors import InputError
+from fastfruit.formats.labels import LabelledSet, load_labels
 from fastfruit.frame import Frame
-from fastfruit.labels import LabelledSet, load_labels
 from fastfruit.methods.thermal import SVM_FILE, Svm
-from fastfruit.methods.warm_regions import find_warm_regions
+from fastfruit.methods.thermal.warm_regions import find_warm_regions
 from fastfruit.scenes.heat import STYLES, thermal_frame, thermal_views
+from fastfruit.sources.labelled import LabelledFrames
 from fastfruit.trace import Trace
 
 RENDERED_SEEDS = range(1_000_000, 1_000_120)  # far from the seeds of tests and benchmarks
@@ -73,4 +74,4 @@ def _labelled(sets: list[LabelledSet], name: str) -> Iterator[tuple[Frame, Array
                     fruit |= mask
                 else:
                     cv2.ellipse(fruit, ((x + width / 2, y + height / 2), (width, height), 0), (1,), cv2.FILLED)
-            yield labelled.read(picture), fruit
+            yield LabelledFrames(labelled).read(picture), fruit

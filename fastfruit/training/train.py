@@ -17,11 +17,12 @@ from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.errors import InputError
 from fastfruit.evaluation.scorecard import evaluate
+from fastfruit.formats.labels import LabelledSet, load_labels
 from fastfruit.inference.layout import INFO_FILE, WEIGHTS_FILE, ModelInfo
 from fastfruit.inference.model import Model
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.labels import LabelledSet, load_labels
-from fastfruit.methods import outliner
+from fastfruit.methods.learned import outliner
+from fastfruit.sources.labelled import LabelledFrames
 from fastfruit.training.composer import Composer
 from fastfruit.training.export import export
 from fastfruit.training.fit import Schedule, fit
@@ -51,7 +52,7 @@ def train(
     info, splits = ModelInfo(1, sets[0].classes(), keypoints), [labelled.split(HELD_OUT) for labelled in sets]
     for _, part in splits:  # a fault in these would otherwise show only after the training
         for picture in part.pictures:
-            part.read(picture)
+            LabelledFrames(part).read(picture)
             for label in part.annotations[picture.id]:
                 label.patch(picture.width, picture.height)
     photos = load_photos([learned for learned, _ in splits], info, _outlining(base) if base else None)

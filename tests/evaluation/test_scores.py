@@ -11,8 +11,8 @@ from fastfruit.evaluation.average_precision import AveragePrecision
 from fastfruit.evaluation.matching import match
 from fastfruit.evaluation.outlines import OutlineScores
 from fastfruit.evaluation.sizes import SizeScores
-from fastfruit.labels import Annotation
-from fastfruit.labels.patches import Patch
+from fastfruit.formats.labels import Annotation
+from fastfruit.formats.labels.patches import Patch
 
 
 def fruit(box=(0, 0, 10, 10), **fields):

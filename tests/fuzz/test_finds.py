@@ -10,7 +10,7 @@ import pytest
 from parsers import SAMPLES, camera, coco, labelme, ros_image, settings, trajectory, yolo
 
 from fastfruit import InputError
-from fastfruit.labels import load_labels
+from fastfruit.formats.labels import load_labels
 
 LONG_NAME = b"x" * 300
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastfruit._native import refine_motion
-from fastfruit.geometry.transforms import moved, rigid
+from fastfruit.camera.transforms import moved, rigid
 
 
 @pytest.mark.parametrize("may_turn", [True, False])

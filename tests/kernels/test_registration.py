@@ -8,7 +8,7 @@ from reference.registration import register
 from support import CAMERA, LAYOUTS, sphere
 
 from fastfruit import Camera, InputError, Registration
-from fastfruit.geometry.transforms import rigid
+from fastfruit.camera.transforms import rigid
 
 POSE = rigid([0.05, 0.002, -0.004, 0.004, -0.008, 0.002, 1], "pose")
 LENSES = st.sampled_from([(), (0.1, -0.05, 0.002, 0.001, 0.01)])

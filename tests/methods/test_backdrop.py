@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastfruit.methods.backdrop import faded
+from fastfruit.methods.learned.backdrop import faded
 
 COLOR = np.full((160, 160, 3), 40, np.uint8)
 

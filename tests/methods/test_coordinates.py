@@ -9,8 +9,8 @@ import pytest
 from fastfruit.config import Config
 from fastfruit.inference.layout import STRIDE, ModelInfo
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.methods import outliner
-from fastfruit.methods.detector import Detector
+from fastfruit.methods.learned import outliner
+from fastfruit.methods.learned.detector import Detector
 
 
 def centroid(weights):

@@ -5,9 +5,10 @@ import pytest
 from support import CAMERA
 
 from fastfruit import Frame, InputError, Pipeline
-from fastfruit.detections import KEYPOINTS, Detections, Masks
+from fastfruit.crops import KEYPOINTS
+from fastfruit.detections import Detections, Masks
 from fastfruit.evaluation.rendered import compare_with_truth
-from fastfruit.methods.long_fruit import whole_rows
+from fastfruit.methods.learned.long_fruit import whole_rows
 from fastfruit.scenes import greenhouse
 
 

@@ -5,7 +5,7 @@ import pytest
 from support import CAMERA, spheres_frame
 
 from fastfruit import Frame
-from fastfruit.methods.nearness import may_hold
+from fastfruit.methods.learned.nearness import may_hold
 from fastfruit.scenes import Scene, apple
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support import exact_result, spheres_frame, write_set
 
 from fastfruit import Config, InputError, Picker, RobotFrame, Tracker, Trajectory
-from fastfruit.geometry.poses import NoPose, TransformTree
-from fastfruit.geometry.transforms import from_pose, quaternions_of
+from fastfruit.camera.poses import NoPose, TransformTree
+from fastfruit.camera.transforms import from_pose, quaternions_of
 
 LOOKING_ALONG_X = (0.1, 0, 0.5, -0.5, 0.5, -0.5, 0.5)  # a level camera on a base with x forward and z up
 ROBOT = Config(base_frame="base", gripper_radius_mm=45).replace(

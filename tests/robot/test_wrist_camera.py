@@ -6,7 +6,7 @@ import numpy as np
 from support import CAMERA
 
 from fastfruit import Frame
-from fastfruit.geometry.transforms import inverted, rigid
+from fastfruit.camera.transforms import inverted, rigid
 from fastfruit.scenes import Scene, apple
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples/wrist_camera.py"))

@@ -12,7 +12,7 @@ from support import detection, sphere
 
 import fastfruit
 from fastfruit import Camera, InputError
-from fastfruit.geometry.sizing import measure
+from fastfruit.measure.sizing import measure
 from fastfruit.sources import v4l2
 
 CENTER_M = np.array([0.2, 0.05, 0.9])

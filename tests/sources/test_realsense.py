@@ -10,7 +10,7 @@ from support import CAMERA, detection, sphere
 
 import fastfruit
 from fastfruit import Camera, InputError
-from fastfruit.geometry.sizing import measure
+from fastfruit.measure.sizing import measure
 from fastfruit.sources import realsense
 
 rs = pytest.importorskip("pyrealsense2")

@@ -14,7 +14,7 @@ from support import CAMERA, WIDE_LENS, detection, sphere, write_set
 
 import fastfruit
 from fastfruit import Camera, Frame, InputError
-from fastfruit.geometry.sizing import measure
+from fastfruit.measure.sizing import measure
 from fastfruit.ros.bag_files import typestore
 from fastfruit.ros.recorder import Recorder
 from fastfruit.ros.topics import COMPRESSED, IMAGE, INFO, choose_topics

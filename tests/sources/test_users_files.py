@@ -15,7 +15,7 @@ from support import write_set
 
 import fastfruit
 from fastfruit import Camera, InputError
-from fastfruit.images import read_header
+from fastfruit.formats.images import read_header
 
 
 def frames(path, **options):

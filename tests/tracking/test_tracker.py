@@ -5,8 +5,8 @@ import pytest
 from support import exact_result, spheres_frame
 
 from fastfruit import Camera, Frame, RobotFrame, Tracker
-from fastfruit.boxes import box_ious
-from fastfruit.geometry.transforms import inverted, moved, rigid
+from fastfruit.camera.transforms import inverted, moved, rigid
+from fastfruit.detections.boxes import box_ious
 from fastfruit.tracking import store
 
 SMALL = Camera(200, 150, 190, 190, 99.5, 74.5)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from support import write_set
 
+from fastfruit.formats.labels import load_labels
 from fastfruit.inference.layout import ModelInfo
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.labels import load_labels
 from fastfruit.training.canvas import SIZE, Canvas
 from fastfruit.training.composer import Composer
 from fastfruit.training.layers import IGNORED, Instance, Layer

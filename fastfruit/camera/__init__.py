@@ -1,0 +1,1 @@
+"""The lens model, calibration files, registration and poses."""

@@ -1,0 +1,1 @@
+"""Images, documents, palettes and labels: bytes in, values out."""

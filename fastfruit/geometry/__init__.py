@@ -1,1 +1,0 @@
-"""The camera model, and the stage that places and sizes fruit."""

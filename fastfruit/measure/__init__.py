@@ -1,0 +1,1 @@
+"""From outlines and depth to metres: shapes, uncertainty, and the reasons for no measurement."""

@@ -1,0 +1,114 @@
+"""Places and sizes the fruit of any method: the angle from the outline, the range from the depth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastfruit.arrays import Array
+from fastfruit.detections import Detections
+from fastfruit.detections.boxes import extents
+from fastfruit.frame import Frame
+from fastfruit.measure.fit import Fit
+from fastfruit.measure.shapes import fit_shapes, place_keypoints
+from fastfruit.measure.spheres import fit_spheres
+
+# A doubtful fruit is reported, but gives an arm no target. Depth that is flat like a leaf calls for a higher score.
+BULGES, MIN_SCORES = (0.2, 0.9), (0.72, 0.5)
+MIN_DIAMETER_PX = 10
+MIN_VISIBLE = 0.4
+MIN_PROBES = 10  # of the 96 that an unhidden fruit gets
+MIN_ROUGH_PROBES = 4
+MIN_VALID_SHARE = 0.12
+MIN_AGREEING_SHARE = 0.55
+MAX_ASPECT = 2.0  # of an outline that is sized as a sphere
+OUT_OF_TIME = "the depth is from another moment"
+PLAUSIBLE_MM = (12, 160)  # from a fruitlet to more than any apple
+WRONG_UNIT_SHARE = 0.6  # of the clear fruit
+
+# One standard deviation of each error in a diameter.
+SHAPE_SD = 0.035  # share of it: one view of a fruit that is no sphere
+SCALE_SD = 0.02  # share of it: a depth camera's usual error of scale
+OUTLINE_SD_PX = 1.0
+HIDDEN_SD = 0.15  # share of it, times the share that is hidden
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """Parallel to the detections. A row holds NaN exactly where `unmeasured` gives a reason."""
+
+    centers_m: Array  # N×3
+    diameters_mm: Array
+    diameter_sds_mm: Array
+    unmeasured: list[str | None]
+    rough_centers_m: Array  # also of fruit that is not measured, where its depth says something; else NaN
+    center_sds_m: Array  # a rough figure, to weigh one frame against another
+    lengths_mm: Array  # NaN also for a sphere, and for a fruit seen end on
+    keypoints_m: Array | None = None  # N×K×3; NaN also where one is not seen
+
+    @classmethod
+    def none(cls, count: int, reason: str) -> "Measurements":
+        nothing, nowhere = np.full(count, np.nan), np.full((count, 3), np.nan)
+        return cls(nowhere, nothing, nothing, [reason] * count, nowhere, nothing, nothing)
+
+
+def measure(frame: Frame, detections: Detections) -> Measurements:
+    count, camera = len(detections), frame.camera
+    if frame.depth is None or camera is None or not count:
+        return Measurements.none(count, "the frame has no depth")
+    if not frame.depth_in_time:
+        return Measurements.none(count, OUT_OF_TIME)
+    fit = fit_spheres(frame.depth, frame.depth_unit_m, camera, detections)
+    if detections.spines:
+        fit = fit_shapes(frame, camera, detections, detections.spines, fit)
+
+    faults = _faults(fit, detections)
+    first_fault = np.argmax([*faults.values(), np.ones(count, bool)], axis=0)
+    reasons = [*faults, None]
+    keep = np.where(first_fault == len(faults), 1, np.nan)
+    kept = fit._replace(centers_m=fit.centers_m * keep[:, None], anchors_m=fit.anchors_m * keep[:, None, None])
+    return Measurements(
+        centers_m=kept.centers_m,
+        diameters_mm=fit.diameters_mm * keep,
+        diameter_sds_mm=fit.diameters_mm * _relative_sds(fit, detections) * keep,
+        unmeasured=[reasons[fault] for fault in first_fault.tolist()],
+        rough_centers_m=np.where((fit.agreeing >= MIN_ROUGH_PROBES)[:, None], fit.centers_m, np.nan),
+        center_sds_m=_center_sds_m(fit, detections) * keep,
+        lengths_mm=fit.lengths_mm * keep,
+        keypoints_m=None if detections.keypoints is None else place_keypoints(camera, detections.keypoints, kept),
+    )
+
+
+def _relative_sds(fit: Fit, detections: Detections) -> Array:
+    outline = detections.width_sd**2 + (OUTLINE_SD_PX / np.maximum(fit.diameters_px, 1)) ** 2
+    hidden = (HIDDEN_SD * (1 - detections.visible)) ** 2
+    return np.asarray(np.sqrt(SHAPE_SD**2 + SCALE_SD**2 + outline + hidden + fit.scatter**2))
+
+
+def _center_sds_m(fit: Fit, detections: Detections) -> Array:
+    """Depth noise grows with the range. What is hidden, or has no depth, leaves the centre to the shape's word."""
+    unknown = 2 - detections.visible - fit.valid / np.maximum(fit.probes, 1)
+    return np.asarray(0.002 + 0.003 * fit.centers_m[:, 2] ** 2 + 0.03 * unknown)
+
+
+def _faults(fit: Fit, detections: Detections) -> dict[str, Array]:
+    """In the order in which they are given as the reason."""
+    sides_px = np.ptp(extents(detections.outlines), axis=0)
+    faults = {
+        "too small in the picture": fit.diameters_px < MIN_DIAMETER_PX,
+        "mostly hidden": (detections.visible < MIN_VISIBLE) | (fit.probes < MIN_PROBES),
+        "too little depth on the fruit": (fit.valid < MIN_PROBES) | (fit.valid < MIN_VALID_SHARE * fit.probes),
+        "the depth on the fruit is not one surface": fit.agreeing < MIN_AGREEING_SHARE * fit.valid,
+        "not round: use --method keypoints": (sides_px.max(axis=1) > MAX_ASPECT * sides_px.min(axis=1))
+        & (not detections.spines),
+    }
+    clear = ~np.any([*faults.values()], axis=0) & (detections.scores >= MIN_SCORES[0])
+    return faults | {
+        "implausible size: check the depth unit": _implausible(fit.diameters_mm, clear),
+        "too doubtful to place": detections.scores < np.interp(fit.bulges, BULGES, MIN_SCORES),
+    }
+
+
+def _implausible(diameters_mm: Array, clear: Array) -> Array:
+    """In a wrong depth unit, the smallest fruit could still pass for a large one, far away. Its neighbours tell."""
+    outside = ~((diameters_mm > PLAUSIBLE_MM[0]) & (diameters_mm < PLAUSIBLE_MM[1]))
+    return np.asarray(outside | (np.count_nonzero(outside & clear) > max(2, WRONG_UNIT_SHARE * clear.sum())))
