@@ -3,6 +3,7 @@ project(fastfruit CXX)
 
 option(FASTFRUIT_PYTHON "Build the Python module; off builds the core's self-check instead" ON)
 set(XSIMD_INCLUDE_DIR "" CACHE PATH "The folder that holds xsimd/xsimd.hpp")
+set(EIGEN_INCLUDE_DIR "" CACHE PATH "The folder that holds Eigen/Core")
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,6 +17,9 @@ add_library(core STATIC
   cpp/core/discs.cpp cpp/core/dispatch.cpp cpp/core/motion.cpp cpp/core/outline.cpp cpp/core/proposals.cpp
   cpp/core/regions.cpp cpp/core/render.cpp cpp/core/rim.cpp cpp/core/sphere.cpp)
 target_include_directories(core PUBLIC cpp)
+target_include_directories(core SYSTEM PRIVATE ${EIGEN_INCLUDE_DIR})
+# Eigen's own vector code would round differently on each processor. Its parts under the LGPL stay out.
+target_compile_definitions(core PRIVATE EIGEN_DONT_VECTORIZE EIGEN_MPL2_ONLY)
 
 # The vector kernels are one source, compiled once for each target. The baseline comes first,
 # so that the linker keeps its copy of any inline function that the targets share.

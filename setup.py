@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pybind11
@@ -23,6 +24,7 @@ class CMakeBuild(build_ext):
             "Python_EXECUTABLE": sys.executable,
             "pybind11_DIR": pybind11.get_cmake_dir(),
             "XSIMD_INCLUDE_DIR": Path(pythran.origin).parent,
+            "EIGEN_INCLUDE_DIR": metadata.distribution("cmeel-eigen").locate_file("cmeel.prefix/include/eigen3"),
         }
         defines = [f"-D{name}={value}" for name, value in options.items()]
         # A kept cache would point into an earlier, deleted build environment.

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from fastfruit.arrays import Array, describe
-from fastfruit.camera.depth import check_depth
+from fastfruit.camera.depth import check_depth, is_valid
 from fastfruit.camera.model import Camera
 from fastfruit.camera.transforms import rigid
 from fastfruit.errors import InputError
@@ -74,7 +74,7 @@ class Frame:
         if self.depth is None:
             return None
         rows = self.depth[::4]
-        return int(np.count_nonzero(rows if rows.dtype.kind == "u" else (rows > 0) & (rows < np.inf))) / rows.size
+        return int(np.count_nonzero(is_valid(rows))) / rows.size
 
 
 def time_ns(index: int, stamp_ns: int | None, fps: float) -> int:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fastfruit._native import cluster_chroma, nearest_patch, superpixels
+from fastfruit._native import cluster_chroma, nearest_patch, settle_centers, superpixels
 from fastfruit.arrays import Array
 from fastfruit.kernels.checks import require_bgr, require_type
 
 SAMPLED_PATCHES = 12_000
+SAMPLE_STEPS = 4000  # the kernel takes whole numbers
 MAX_ROUNDS = 30
 
 
@@ -79,11 +80,6 @@ def _fit_centers(samples: Array, clusters: int, rng: np.random.Generator) -> Arr
         outcomes2 = np.minimum(distances2(tried), nearest2)
         best = outcomes2.sum(axis=1).argmin()
         centers, nearest2 = np.vstack([centers, tried[best]]), outcomes2[best]
-    for _ in range(MAX_ROUNDS):
-        all2 = distances2(centers)
-        members = (all2 == all2.min(axis=0)).astype(np.float32)
-        counts = members.sum(axis=1, keepdims=True)
-        previous, centers = centers, np.where(counts > 0, members @ samples.T / counts.clip(1), centers)
-        if np.square(centers - previous).sum() <= 1e-4 * lengths2.mean():
-            break
-    return np.asarray(centers + mean)
+    steps = np.float32(SAMPLE_STEPS / max(np.abs(samples).max(), 1e-30))
+    settled = 0.01 * steps * np.sqrt(lengths2.mean() / len(samples))
+    return np.asarray(settle_centers(np.rint(samples * steps), centers * steps, MAX_ROUNDS, settled) / steps + mean)

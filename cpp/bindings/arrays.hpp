@@ -40,6 +40,13 @@ const Row* rows(const Dense<T>& array, py::ssize_t count, const char* name) {
     return reinterpret_cast<const Row*>(array.data());
 }
 
+// An array of structs, whose fields NumPy knows by name.
+template <class Row>
+const Row* records(const Dense<Row>& array, py::ssize_t count, const char* name) {
+    require_shape(array, {count}, name);
+    return array.data();
+}
+
 // Borrows a picture or a crop of one. Any other layout is replaced by a copy, which `array` keeps alive.
 template <class T>
 Image<const T> borrow(py::array_t<T, 0>& array, py::ssize_t channels, const char* name) {

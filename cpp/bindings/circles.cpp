@@ -2,6 +2,12 @@
 #include "bindings/arrays.hpp"
 #include "core/discs.hpp"
 
+// As a field, a circle is three floats, so that many make an N×3 array.
+template <>
+struct pybind11::format_descriptor<fastfruit::Circle> : format_descriptor<float[3]> {};
+template <>
+struct pybind11::detail::npy_format_descriptor<fastfruit::Circle> : npy_format_descriptor<float[3]> {};
+
 namespace fastfruit::bindings {
 namespace {
 
@@ -20,21 +26,21 @@ std::vector<Circle> to_circles(const Dense<float>& array) {
 
 // One `Row` for each seed, which must lie in the picture.
 template <class Row, class T, class Fit>
-Dense<float> fit_each(const Dense<float>& seed_rows, Image<const T> image, Fit fit) {
+Dense<Row> fit_each(const Dense<float>& seed_rows, Image<const T> image, Fit fit) {
     const auto seeds = to_circles(seed_rows);
     for (const Circle& seed : seeds) require(image.holds(int(seed.x), int(seed.y)), "a seed lies outside the picture");
-    Dense<float> fits(Shape{py::ssize_t(seeds.size()), sizeof(Row) / sizeof(float)});
+    Dense<Row> fits(seeds.size());
     py::gil_scoped_release release;
-    std::transform(seeds.begin(), seeds.end(), reinterpret_cast<Row*>(fits.mutable_data()), fit);
+    std::transform(seeds.begin(), seeds.end(), fits.mutable_data(), fit);
     return fits;
 }
 
-Dense<float> fit_regions(py::array_t<uint8_t, 0> mask, const Dense<float>& seeds) {
+Dense<CircleFit> fit_regions(py::array_t<uint8_t, 0> mask, const Dense<float>& seeds) {
     const auto image = borrow(mask, 1, "mask");
     return fit_each<CircleFit>(seeds, image, [=](Circle seed) { return fit_region(image, seed); });
 }
 
-Dense<float> fit_bumps(py::array_t<float, 0> depth, py::array_t<int32_t, 0> clusters, const Dense<float>& seeds,
+Dense<BumpFit> fit_bumps(py::array_t<float, 0> depth, py::array_t<int32_t, 0> clusters, const Dense<float>& seeds,
                        LensValues lens, float min_radius, float max_radius) {
     const auto image = borrow(depth, 1, "depth");
     require_shape(clusters, {image.height, image.width}, "clusters");
@@ -51,11 +57,11 @@ py::tuple outline_regions(py::array_t<uint8_t, 0> inside, py::array_t<uint8_t, 0
     return outline_each(all.size(), [&](auto&&... rest) { return outline_region(region, wanted, all, rest...); });
 }
 
-py::tuple outline_bumps(py::array_t<float, 0> depth, const Dense<float>& fits, LensValues lens) {
+py::tuple outline_bumps(py::array_t<float, 0> depth, const Dense<BumpFit>& fits, LensValues lens) {
     const Lens checked = to_lens(lens);
     const auto image = borrow(depth, 1, "depth");
-    const BumpFit* fit = rows<BumpFit>(fits, any, "fits");
-    const auto circles = to_circles(fits);
+    const BumpFit* fit = records(fits, any, "fits");
+    const auto circles = to_circles(fits["circle"].cast<Dense<float>>());
     return outline_each(circles.size(), [&](int i, Point* outline, auto& pixels) {
         return outline_bump(image, fit[i].top, checked, circles, i, outline, pixels);
     });
@@ -70,6 +76,8 @@ Dense<int32_t> distinct(const Dense<float>& circle_rows) {
 }  // namespace
 
 void add_circles(py::module_& module) {
+    PYBIND11_NUMPY_DTYPE(CircleFit, circle, rim);
+    PYBIND11_NUMPY_DTYPE(BumpFit, circle, rim, top, least_curvature, most_curvature, roughness);
     module.def("fit_regions", fit_regions);
     module.def("fit_bumps", fit_bumps);
     module.def("outline_regions", outline_regions);

@@ -42,12 +42,12 @@ py::tuple propose_boxes(const Dense<float>& logits, const Dense<float>& raw_boxe
     const py::ssize_t classes = logits.shape(0), height = logits.shape(1), width = logits.shape(2);
     require_shape(raw_boxes, {4, height, width}, "boxes");
     std::vector<Corners> boxes;
-    std::vector<float> class_scores;
+    std::vector<int32_t> indices;
     propose({logits.data(), raw_boxes.data(), int(classes), int(width), int(height)}, {cell[0], cell[1]},
-            {min_score, sides[0], sides[1], {extent[0], extent[1]}}, boxes, class_scores);
+            {min_score, sides[0], sides[1], {extent[0], extent[1]}}, boxes, indices);
     const py::ssize_t count = boxes.size();
     return py::make_tuple(Dense<float>(Shape{count, 4}, reinterpret_cast<float*>(boxes.data())),
-                          Dense<float>(Shape{count, classes}, class_scores.data()));
+                          Dense<int32_t>(count, indices.data()));
 }
 
 Dense<int32_t> best_boxes(const Dense<float>& boxes, const Dense<float>& scores, float iou, std::size_t limit) {
@@ -115,14 +115,15 @@ py::tuple measure_spheres(py::array_t<T, 0> depth, const Dense<float>& outlines,
     const int points = int(outlines.shape(1));
     require(points >= 3, "an outline needs three points");
     require_shape(rays, {count, points, 2}, "rays");
-    Dense<float> cones(Shape{count, sizeof(Cone) / sizeof(float)}), ranges(Shape{count, sizeof(Range) / sizeof(float)});
+    Dense<Cone> cones(count);
+    Dense<Range> ranges(count);
     {
         py::gil_scoped_release release;
         for (py::ssize_t i = 0; i < count; ++i) {
             const Silhouette fruit{reinterpret_cast<const Point*>(outlines.data()) + i * points,
                                    reinterpret_cast<const Point*>(rays.data()) + i * points, points, masks[i]};
-            const Cone cone = reinterpret_cast<Cone*>(cones.mutable_data())[i] = fit_cone(fruit);
-            reinterpret_cast<Range*>(ranges.mutable_data())[i] = measure_range(image, fruit, cone);
+            const Cone cone = cones.mutable_data()[i] = fit_cone(fruit);
+            ranges.mutable_data()[i] = measure_range(image, fruit, cone);
         }
     }
     return py::make_tuple(cones, ranges);
@@ -130,15 +131,15 @@ py::tuple measure_spheres(py::array_t<T, 0> depth, const Dense<float>& outlines,
 
 template <class T>
 Dense<float> complete_outlines(py::array_t<T, 0> depth, LensValues lens, const Dense<float>& outlines,
-                               const Dense<float>& cones, const Dense<float>& ranges, const Dense<int32_t>& boxes,
+                               const Dense<Cone>& cones, const Dense<Range>& ranges, const Dense<int32_t>& boxes,
                                const Dense<int64_t>& starts, const Dense<uint8_t>& pixels) {
     const auto image = borrow(depth, 1, "depth");
     const auto masks = borrow_masks(boxes, starts, pixels);
     const py::ssize_t count = masks.size();
     require_shape(outlines, {count, kRays, 2}, "outlines");
     const Lens checked = to_lens(lens);
-    const Cone* cone = rows<Cone>(cones, count, "cones");
-    const Range* range = rows<Range>(ranges, count, "ranges");
+    const Cone* cone = records(cones, count, "cones");
+    const Range* range = records(ranges, count, "ranges");
     Dense<float> completed(Shape{count, kRays, 2}, outlines.data());
     py::gil_scoped_release release;
     for (py::ssize_t i = 0; i < count; ++i)
@@ -148,7 +149,7 @@ Dense<float> complete_outlines(py::array_t<T, 0> depth, LensValues lens, const D
 }
 
 template <class T>
-Dense<float> find_approaches(py::array_t<T, 0> depth, float unit, const Dense<float>& lens, const Dense<float>& targets,
+Dense<Approach> find_approaches(py::array_t<T, 0> depth, float unit, const Dense<float>& lens, const Dense<float>& targets,
                              const Dense<int32_t>& boxes, const Dense<int64_t>& starts, const Dense<uint8_t>& pixels,
                              float radius, float reach) {
     const auto image = borrow(depth, 1, "depth");
@@ -156,17 +157,19 @@ Dense<float> find_approaches(py::array_t<T, 0> depth, float unit, const Dense<fl
     const Target* target = rows<Target>(targets, masks.size(), "targets");
     const Projection projection = *rows<Projection>(lens, 1, "lens");
     require(radius > 0 && radius <= 1 && reach > 0 && reach <= 2, "the gripper is out of range");
-    Dense<float> approaches(Shape{py::ssize_t(masks.size()), sizeof(Approach) / sizeof(float)});
+    Dense<Approach> approaches(masks.size());
     py::gil_scoped_release release;
     for (std::size_t i = 0; i < masks.size(); ++i)
-        reinterpret_cast<Approach*>(approaches.mutable_data())[i] =
-            find_approach(image, unit, projection, target[i], masks[i], {radius, reach});
+        approaches.mutable_data()[i] = find_approach(image, unit, projection, target[i], masks[i], {radius, reach});
     return approaches;
 }
 
 }  // namespace
 
 void add_fruit(py::module_& module) {
+    PYBIND11_NUMPY_DTYPE(Cone, axis, tan_half_angle, aspect);
+    PYBIND11_NUMPY_DTYPE(Range, distance, spread, probes, valid, agreeing, bulge);
+    PYBIND11_NUMPY_DTYPE(Approach, direction, clearance, passage);
     module.def("propose_boxes", propose_boxes);
     module.def("best_boxes", best_boxes);
     module.def("take_crops", take_crops);

@@ -73,6 +73,18 @@ Dense<uint8_t> nearest_patch(py::array_t<T, 0> features, const Dense<float>& cen
     return labels;
 }
 
+Dense<float> settle_centers(const Dense<float>& samples, const Dense<float>& seeds, int rounds, float settled) {
+    require_shape(samples, {any, any}, "samples");
+    require_shape(seeds, {any, samples.shape(0)}, "seeds");
+    const auto in_range = [](float value) { return std::abs(value) <= kMaxSample; };
+    require(std::all_of(samples.data(), samples.data() + samples.size(), in_range), "a sample is out of range");
+    const int count = int(samples.shape(1)), dimensions = int(samples.shape(0)), clusters = int(seeds.shape(0));
+    Dense<float> centers(Shape{clusters, dimensions}, seeds.data());
+    py::gil_scoped_release release;
+    kernels().kmeans({samples.data(), count, dimensions, count}, {centers.mutable_data(), clusters, rounds, settled});
+    return centers;
+}
+
 py::tuple gray_cone(py::array_t<uint8_t, 0> bgr, float hue, float half_angle, float allied_half_angle, float floor) {
     const auto in = borrow(bgr, 3, "bgr");
     require(std::isfinite(hue) && half_angle > 0 && half_angle < 1.5f && floor > 0.001f && floor < 1,
@@ -126,6 +138,7 @@ void add_kernels(py::module_& module) {
     });
     module.def("approximate", approximate);
     module.def("cluster_chroma", lab_kmeans);
+    module.def("settle_centers", settle_centers);
     module.def("unit_gradient_curl", vorticity);
     module.def("superpixels", slic);
     module.def("region_colors", region_colors);

@@ -1,5 +1,6 @@
 #include "core/approach.hpp"
 
+#include <Eigen/Geometry>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -14,15 +15,7 @@ constexpr int kClearanceSteps = 3;
 constexpr int kTurns = 8, kAngles = 256;
 constexpr float kLeans[2][2] = {{0.966f, 0.259f}, {0.866f, 0.5f}};  // cosine and sine of 15° and 30°
 
-struct Vector {
-    float x, y, z;
-
-    Vector operator+(Vector o) const { return {x + o.x, y + o.y, z + o.z}; }
-    Vector operator*(float s) const { return {x * s, y * s, z * s}; }
-    float dot(Vector o) const { return x * o.x + y * o.y + z * o.z; }
-    Vector cross(Vector o) const { return {y * o.z - z * o.y, z * o.x - x * o.z, x * o.y - y * o.x}; }
-    Vector unit() const { return *this * (1 / std::sqrt(dot(*this))); }
-};
+using Vector = Eigen::Vector3f;
 
 const std::array<Point, kAngles> kCircle = [] {
     std::array<Point, kAngles> points;
@@ -41,7 +34,7 @@ public:
     // Probes the cylinder's wall at `outer`, and its ends from there in to `inner`. Stops at the first fault.
     Passage probe(Vector along, float inner, float outer, float reach) const {
         const Vector middle{target_.x, target_.y, target_.z}, front = middle + along * -target_.radius;
-        const Vector right = Vector{0, 1, 0}.cross(along).unit(), down = along.cross(right);
+        const Vector right = Vector{0, 1, 0}.cross(along).normalized(), down = along.cross(right);
         const Vector back = along * -reach, collar = along * target_.radius;
         for (float radius = outer; radius > inner; radius -= kSpacing) {
             const int count = std::min(kAngles, 1 + int(6.3f * radius / kSpacing));
@@ -64,7 +57,7 @@ public:
 private:
     template <bool kMustBeKnown>
     Passage line(Vector from, Vector span) const {
-        const Vector to = from + span, seen = to * (from.z / std::max(to.z, 0.01f)) + from * -1;
+        const Vector to = from + span, seen = to * (from.z() / std::max(to.z(), 0.01f)) + from * -1;
         const int steps = 1 + int(std::min(std::sqrt(seen.dot(seen)) / kSpacing, 500.f));
         for (int step = 1; step <= steps; ++step)
             if (const Passage p = look<kMustBeKnown>(from + span * (float(step) / steps)); p != Passage::free) return p;
@@ -74,19 +67,19 @@ private:
     template <bool kMustBeKnown>
     Passage look(Vector point) const {
         constexpr Passage unseen = kMustBeKnown ? Passage::unknown : Passage::free;
-        const float nearness = 1 / point.z, ray_x = point.x * nearness, ray_y = point.y * nearness;
+        const float nearness = 1 / point.z(), ray_x = point.x() * nearness, ray_y = point.y() * nearness;
         float x = ray_x, y = ray_y;
         if (distorts_) {
             if (!(x * x + y * y < lens_.max_radius2)) return unseen;
             distort(lens_, x, y, [](float a, float b) { return a / b; });
         }
         const float u = x * lens_.fx + lens_.cx + 0.5f, v = y * lens_.fy + lens_.cy + 0.5f;
-        if (!(point.z > 0 && u >= 0 && v >= 0 && u < depth_.width && v < depth_.height)) return unseen;
+        if (!(point.z() > 0 && u >= 0 && v >= 0 && u < depth_.width && v < depth_.height)) return unseen;
         const float z = unit_ * depth_.row(int(v))[int(u)];
-        if (z > point.z + kMargin && z < 1e6f) return Passage::free;
+        if (is_depth(z) && z > point.z() + kMargin) return Passage::free;
         // Where the colour image shows the fruit's own skin, nothing stands before it.
         const bool on_fruit = own_.covers(int(u), int(v));
-        if (!(z > 0 && z < 1e6f)) return on_fruit ? Passage::free : unseen;
+        if (!is_depth(z)) return on_fruit ? Passage::free : unseen;
         const Vector off{ray_x * z - target_.x, ray_y * z - target_.y, z - target_.z};
         const float own = (on_fruit ? 1.25f * target_.own_radius : 1.1f * target_.radius) + kMargin;
         return off.dot(off) < own * own ? Passage::free : Passage::blocked;
@@ -106,8 +99,8 @@ template <class T>
 Approach find_approach(Image<const T> depth, float unit, const Projection& lens, const Target& target, const Mask& own,
                        const Gripper& gripper) {
     const Corridor<T> corridor(depth, unit, lens, target, own);
-    const Vector sight = Vector{target.x, target.y, target.z}.unit();
-    const Vector right = Vector{0, 1, 0}.cross(sight).unit(), down = sight.cross(right);
+    const Vector sight = Vector{target.x, target.y, target.z}.normalized();
+    const Vector right = Vector{0, 1, 0}.cross(sight).normalized(), down = sight.cross(right);
     const float radius = gripper.radius + kMargin;
     Passage best = Passage::blocked;
     for (int way = 0; way <= 2 * kTurns; ++way) {
@@ -115,7 +108,7 @@ Approach find_approach(Image<const T> depth, float unit, const Projection& lens,
         if (way > 0) {
             const auto [cosine, sine] = kLeans[(way - 1) / kTurns];
             const Point turn = kCircle[(way - 1) % kTurns * kAngles / kTurns];
-            along = (sight * cosine + (right * turn.x + down * turn.y) * -sine).unit();
+            along = (sight * cosine + (right * turn.x + down * turn.y) * -sine).normalized();
         }
         const Passage passage = corridor.probe(along, 0, radius, gripper.reach);
         best = std::min(best, passage);
@@ -124,9 +117,9 @@ Approach find_approach(Image<const T> depth, float unit, const Projection& lens,
         for (int step = 0; step < kClearanceSteps; ++step, wider += kClearanceStep)
             if (corridor.probe(along, wider + 0.4f * kSpacing, wider + kClearanceStep, gripper.reach) != Passage::free)
                 break;
-        return {along.x, along.y, along.z, wider - radius, float(Passage::free)};
+        return {{along.x(), along.y(), along.z()}, wider - radius, Passage::free};
     }
-    return {0, 0, 0, 0, float(best)};
+    return {{0, 0, 0}, 0, best};
 }
 
 template Approach find_approach(Image<const uint16_t>, float, const Projection&, const Target&, const Mask&,

@@ -17,12 +17,12 @@ struct Gripper {
     float radius, reach;  // the cylinder that it sweeps, before the target
 };
 
-enum class Passage { free, unknown, blocked };
+enum class Passage : int32_t { free, unknown, blocked };
 
 struct Approach {
-    float x, y, z;    // a unit vector, towards the target
-    float clearance;  // how much wider the gripper could be on every side
-    float passage;    // a Passage: the best of all the directions tried
+    float direction[3];  // a unit vector, towards the target
+    float clearance;     // how much wider the gripper could be on every side
+    Passage passage;     // the best of all the directions tried
 };
 
 // T is uint16_t or float, in steps of `unit` metres.

@@ -1,5 +1,6 @@
 #include "core/circles.hpp"
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 
@@ -89,11 +90,11 @@ struct Edge {
     }
 
     Circle through(int a, int b, int c) const {
-        const float bx = x[b] - x[a], by = y[b] - y[a], cx = x[c] - x[a], cy = y[c] - y[a];
-        const float area = 2 * (bx * cy - by * cx), b2 = bx * bx + by * by, c2 = cx * cx + cy * cy;
-        if (area < 1) return {0, 0, 0};
-        const float dx = (cy * b2 - by * c2) / area, dy = (bx * c2 - cx * b2) / area;
-        return {x[a] + dx, y[a] + dy, std::sqrt(dx * dx + dy * dy)};
+        const float twice_area = (x[b] - x[a]) * (y[c] - y[a]) - (y[b] - y[a]) * (x[c] - x[a]);
+        if (twice_area < 0.5f) return {0, 0, 0};
+        CircleSums sums;
+        for (int i : {a, b, c}) sums.add(x[i], y[i]);
+        return sums.circle();
     }
 };
 
@@ -113,30 +114,15 @@ CircleFit fit_circle(const Reach& reach, float smallest, float largest) {
     return best;
 }
 
-constexpr int kTerms = 6;
-using Normal = std::array<std::array<double, kTerms + 1>, kTerms + 1>;
-
-// Solves least squares from the sums of products of the terms and, last, the target. Returns the squared error.
-double solve(Normal m, std::array<double, kTerms>& weights) {
-    for (int i = 0; i < kTerms; ++i) {
-        m[i][i] += 1e-6;
-        for (int j = i + 1; j <= kTerms; ++j)
-            for (int k = j; k <= kTerms; ++k) m[j][k] -= m[i][j] * m[i][k] / m[i][i];
-    }
-    for (int i = kTerms - 1; i >= 0; --i) {
-        weights[i] = m[i][kTerms];
-        for (int j = i + 1; j < kTerms; ++j) weights[i] -= m[i][j] * weights[j];
-        weights[i] /= m[i][i];
-    }
-    return std::max(m[kTerms][kTerms], 0.0);
-}
-
 // Fits a quadric to the depth that the rays crossed inside the circle. A fruit curves every way; a leaf or a can, one.
 void measure_curvature(Image<const float> depth, const Reach& reach, Point seed, Stretch stretch, float focal,
                        BumpFit& fit) {
     const Circle c = fit.circle;
     const float radius = c.radius * fit.top / focal, off_x = -c.x, off_y = -c.y;
-    Normal sums{};
+    using Terms = Eigen::Vector<double, 6>;
+    Eigen::Matrix<double, 6, 6> normal = Terms::Constant(1e-6).asDiagonal();
+    Terms moments = Terms::Zero();
+    double squares = 0;
     for (int ray = 0; ray < kRays; ray += 2) {
         const Point d = ray_directions()[ray];
         const float ahead = -(off_x * d.x + off_y * d.y);
@@ -148,14 +134,15 @@ void measure_curvature(Image<const float> depth, const Reach& reach, Point seed,
             const int x = int(seed.x + offset.x + 0.5f), y = int(seed.y + offset.y + 0.5f);
             if (!depth.holds(x, y) || depth.row(y)[x] == 0) continue;
             const double u = (step * d.x - c.x) / c.radius, v = (step * d.y - c.y) / c.radius;
-            const double terms[] = {1, u, v, u * u, u * v, v * v, (depth.row(y)[x] - fit.top) / radius};
-            for (int i = 0; i <= kTerms; ++i)
-                for (int j = 0; j <= kTerms; ++j) sums[i][j] += terms[i] * terms[j];
+            const Terms terms(1, u, v, u * u, u * v, v * v);
+            const double z = (depth.row(y)[x] - fit.top) / radius;
+            normal.noalias() += terms * terms.transpose();
+            moments += z * terms, squares += z * z;
         }
     }
-    if (sums[0][0] < 30) return;
-    std::array<double, kTerms> w;
-    fit.roughness = float(std::sqrt(solve(sums, w) / sums[0][0]));
+    if (normal(0, 0) < 30) return;
+    const Terms w = normal.llt().solve(moments);
+    fit.roughness = float(std::sqrt(std::max(squares - w.dot(moments), 0.0) / normal(0, 0)));
     const double mean = w[3] + w[5], gap = std::hypot(w[3] - w[5], w[4]);
     fit.least_curvature = float(mean - gap), fit.most_curvature = float(mean + gap);
 }

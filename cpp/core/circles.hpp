@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "core/circle_fit.hpp"
 #include "core/image.hpp"
 
 namespace fastfruit {
@@ -12,10 +13,6 @@ constexpr int kRays = 48;
 
 // Unit vectors, evenly spaced.
 const std::array<Point, kRays>& ray_directions();
-
-struct Circle {
-    float x, y, radius;
-};
 
 struct Lens {
     float focal, cx, cy;

@@ -15,25 +15,17 @@ constexpr float kTrust = 0.7f;                             // in the circle; the
 using Points = std::array<Point, kRays>;
 using Flags = std::array<bool, kRays>;
 
-// Least squares on x² + y² = 2ax + 2by + c, repeated with less weight on strays. The radius is 0 if it fails.
+// Repeated with less weight on strays. The radius is 0 if it fails.
 Circle fit_through(const Points& points, const Flags& used) {
     Circle circle{0, 0, 0};
-    for (int round = 0; round < 4; ++round) {
-        double n = 0, x = 0, y = 0, q = 0, xx = 0, xy = 0, yy = 0, xq = 0, yq = 0;
+    for (int round = 0; round < 4 && (round == 0 || circle.radius > 0); ++round) {
+        CircleSums sums;
         for (int i = 0; i < kRays; ++i) {
-            const double u = points[i].x, v = points[i].y, length2 = u * u + v * v, du = u - circle.x,
-                         dv = v - circle.y;
-            const double off = round ? (std::sqrt(du * du + dv * dv) / circle.radius - 1) / kStray : 0;
-            const double w = used[i] / ((1 + off * off) * (1 + off * off));
-            n += w, x += w * u, y += w * v, q += w * length2;
-            xx += w * u * u, xy += w * u * v, yy += w * v * v, xq += w * u * length2, yq += w * v * length2;
+            const double dx = points[i].x - circle.x, dy = points[i].y - circle.y;
+            const double off = round ? (std::sqrt(dx * dx + dy * dy) / circle.radius - 1) / kStray : 0;
+            sums.add(points[i].x, points[i].y, used[i] / ((1 + off * off) * (1 + off * off)));
         }
-        xx -= x * x / n, xy -= x * y / n, yy -= y * y / n, xq -= x * q / n, yq -= y * q / n;
-        const double determinant = 2 * (xx * yy - xy * xy);
-        const double a = (xq * yy - yq * xy) / determinant, b = (yq * xx - xq * xy) / determinant;
-        const double radius2 = (q - 2 * a * x - 2 * b * y) / n + a * a + b * b;
-        if (!(radius2 > 0 && radius2 < 1e12)) return {0, 0, 0};
-        circle = {float(a), float(b), float(std::sqrt(radius2))};
+        circle = sums.circle();
     }
     return circle;
 }
@@ -55,7 +47,7 @@ void complete_outline(Image<const T> depth, Lens lens, const Mask& visible, cons
         const auto [in_x, in_y] = pixel(i, kJustInside);
         const auto [x, y] = pixel(i, kJustOutside);
         clear[i] =
-            visible.covers(in_x, in_y) && depth.holds(x, y) && !(depth.row(y)[x] > 0 && depth.row(y)[x] < nearest);
+            visible.covers(in_x, in_y) && depth.holds(x, y) && !(is_depth(depth.row(y)[x]) && depth.row(y)[x] < nearest);
     }
     for (int i = 0; i < kRays; ++i) free[i] = clear[(i + kRays - 1) % kRays] && clear[i] && clear[(i + 1) % kRays];
     const auto free_count = std::count(free.begin(), free.end(), true);

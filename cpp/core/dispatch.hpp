@@ -12,12 +12,20 @@ namespace fastfruit {
 enum class Approximation { lower, upper, boundary };
 
 constexpr int kMaxClusters = 8;
+constexpr int kMaxSample = 4096;
 constexpr int kMaxSegments = 30000;  // with the grid's rounding, their numbers still fit in 16 bits
 
 // `count` square patches, each side×side×channels.
 struct Patches {
     const float* values;
     int count, side, channels;
+};
+
+// Lloyd's rounds move the `centers`, a row for each cluster, until none moves by more than `settled` along any axis.
+struct Clusters {
+    float* centers;
+    int count, rounds;
+    float settled;
 };
 
 // Angles are in radians about the grey axis, from red; `floor` is a saturation.
@@ -43,6 +51,9 @@ struct Kernels {
 
     // Clusters BGR pixels by CIELAB (a, b) into contiguous `labels`, and writes each cluster's (a, b).
     void (*lab_kmeans)(Image<const uint8_t> bgr, int clusters, uint8_t* labels, Point* centers);
+
+    // `samples` has a row for each dimension, and holds whole numbers within ±kMaxSample.
+    void (*kmeans)(Image<const float> samples, const Clusters& clusters);
 
     // Sets `out` to 1 where the bilinear `logits` are positive. Pixel (x, y) reads them at origin + step·(x, y).
     void (*paint_mask)(Image<const float> logits, Point origin, float step, Image<uint8_t> out);

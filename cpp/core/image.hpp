@@ -17,6 +17,9 @@ struct Image {
     bool holds(int x, int y) const { return x >= 0 && y >= 0 && x < width && y < height; }
 };
 
+// Zero, negative and non-finite depths are holes.
+inline bool is_depth(float z) { return z > 0 && z < 1e30f; }
+
 // Whole numbers are pixel centres, as in OpenCV.
 struct Point {
     float x, y;

@@ -16,7 +16,7 @@ bool overlap(Corners a, Corners b, float iou) {
 }  // namespace
 
 void propose(const DetectorMaps& maps, Point cell, const Wanted& wanted, std::vector<Corners>& boxes,
-             std::vector<float>& class_scores) {
+             std::vector<int32_t>& indices) {
     const std::size_t cells = std::size_t(maps.width) * maps.height;
     const float min_logit = std::log(wanted.min_score / (1 - wanted.min_score));
     for (std::size_t i = 0; i < cells; ++i) {
@@ -29,7 +29,7 @@ void propose(const DetectorMaps& maps, Point cell, const Wanted& wanted, std::ve
         const float longest = std::max(width, height);
         if (!(x < wanted.extent.x && y < wanted.extent.y && longest >= wanted.least && longest <= wanted.most)) continue;
         boxes.push_back({x - width / 2, y - height / 2, x + width / 2, y + height / 2});
-        for (int c = 0; c < maps.classes; ++c) class_scores.push_back(1 / (1 + std::exp(-maps.logits[c * cells + i])));
+        indices.push_back(int32_t(i));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "core/render.hpp"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 
@@ -11,13 +12,6 @@ constexpr int kVertexFloats = sizeof(Vertex) / sizeof(float);
 
 float twice_area(const Projected& a, const Projected& b, float x, float y) {
     return (a.x - x) * (b.y - y) - (a.y - y) * (b.x - x);
-}
-
-float dot(const float* a, const float* b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-
-void normalize(float* v) {
-    const float scale = 1 / std::sqrt(dot(v, v) + 1e-20f);
-    for (int i = 0; i < 3; ++i) v[i] *= scale;
 }
 
 Vertex interpolate(const Surfaces& surfaces, const Face& face, float x, float y) {
@@ -59,21 +53,18 @@ float sunlit_share(Image<const float> shadow, const Projected& p) {
 
 void light_pixel(Vertex v, const float* albedo, const Material& material, const Lighting& lighting, float lit,
                  float* bgra) {
-    normalize(v.normal);
-    normalize(v.position);
-    if (dot(v.normal, v.position) > 0)
-        for (float& n : v.normal) n = -n;
-    const float facing = dot(v.normal, lighting.to_sun);
+    using Vector = Eigen::Vector3f;
+    const Vector sight = Vector(v.position).normalized(), to_sun(lighting.to_sun);
+    Vector normal = Vector(v.normal).normalized();
+    if (normal.dot(sight) > 0) normal = -normal;
+    const float facing = normal.dot(to_sun);
     const float direct = lit * (facing > 0 ? facing : -facing * material.translucency);
-    const float ambient = 0.62f + 0.38f * dot(v.normal, lighting.up);
-    float half[3];
-    for (int i = 0; i < 3; ++i) half[i] = lighting.to_sun[i] - v.position[i];
-    normalize(half);
+    const float ambient = 0.62f + 0.38f * normal.dot(Vector(lighting.up));
     // Schlick's rational stand-in for a power, squared to shorten its tail.
-    const float aligned = std::clamp(dot(v.normal, half), 0.f, 1.f);
+    const float aligned = std::clamp(normal.dot((to_sun - sight).normalized()), 0.f, 1.f);
     const float lobe = aligned / (material.shininess * (1 - aligned) + aligned);
     const float glint = facing > 0 ? lit * material.gloss * lobe * lobe : 0;
-    const float grazing = 1 + dot(v.normal, v.position);
+    const float grazing = 1 + normal.dot(sight);
     const float sheen = material.gloss * ambient * (0.03f + 0.35f * grazing * grazing * grazing);
     for (int i = 0; i < 3; ++i)
         bgra[i] = albedo[i] * v.tint[i] * (direct * lighting.sun[i] + ambient * lighting.sky[i]) +

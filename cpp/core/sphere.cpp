@@ -1,5 +1,6 @@
 #include "core/sphere.hpp"
 
+#include <Eigen/Geometry>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -21,18 +22,17 @@ struct Probe {
     float sag;  // how far behind its top a sphere lies there, in radii
 };
 
-using Vector = std::array<double, 3>;
+using Vector = Eigen::Vector3d;
 
-double dot(const Vector& a, const Vector& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-
-Vector unit(const Vector& v) {
-    const double scale = 1 / std::sqrt(dot(v, v));
-    return {v[0] * scale, v[1] * scale, v[2] * scale};
-}
-
-// A polygon's area and centroid.
+// A polygon's area, its centroid, and the means of x², xy and y² over it.
 struct Moments {
-    double area, x, y;
+    double area, x, y, xx, xy, yy;
+
+    // Of the ellipse with these moments.
+    double aspect() const {
+        const double across = xx - x * x, down = yy - y * y, gap = std::hypot(across - down, 2 * (xy - x * y));
+        return std::sqrt((across + down + gap) / std::max(across + down - gap, 1e-18));
+    }
 };
 
 template <class CornerAt>
@@ -42,10 +42,13 @@ Moments polygon_moments(int corners, CornerAt corner_at) {
     for (int i = 0; i < corners; ++i) {
         const auto [x0, y0] = previous;
         const auto [x1, y1] = previous = corner_at(i);
-        const double cross = x0 * y1 - x1 * y0;
-        m.area += cross / 2, m.x += cross * (x0 + x1) / 6, m.y += cross * (y0 + y1) / 6;
+        const double cross = x0 * y1 - x1 * y0, x = x0 + x1, y = y0 + y1;
+        m.area += cross, m.x += cross * x, m.y += cross * y;
+        m.xx += cross * (x * x - x0 * x1), m.yy += cross * (y * y - y0 * y1);
+        m.xy += cross * (x * y + x0 * y0 + x1 * y1);
     }
-    return {std::abs(m.area), m.x / m.area, m.y / m.area};
+    const double scale = 1 / (3 * m.area);
+    return {std::abs(m.area) / 2, m.x * scale, m.y * scale, m.xx * scale / 2, m.xy * scale / 4, m.yy * scale / 2};
 }
 
 // A ray θ off the axis meets a sphere d away at the range d·(cos θ − √(sin²α − sin²θ)).
@@ -87,21 +90,19 @@ void agree(Probe* probes, int count, float tolerance, Range& range) {
 // Off the optical axis a sphere's picture is stretched, so the outline is measured on the plane that faces it.
 Cone fit_cone(const Silhouette& fruit) {
     const Point middle = mean(fruit.rays, fruit.points);
-    Vector axis = unit({middle.x, middle.y, 1});
+    Vector axis = Vector(middle.x, middle.y, 1).normalized();
     Moments m{};
     for (int pass = 0; pass < 2; ++pass) {
-        const Vector right = unit({axis[2], 0, -axis[0]});
-        const Vector down{axis[1] * right[2], axis[2] * right[0] - axis[0] * right[2], -axis[1] * right[0]};
+        const Vector right = Vector::UnitY().cross(axis).normalized(), down = axis.cross(right);
         m = polygon_moments(fruit.points, [&](int i) {
-            const Vector ray{fruit.rays[i].x, fruit.rays[i].y, 1};
-            const double scale = 1 / dot(ray, axis);
-            return std::array<double, 2>{dot(ray, right) * scale, dot(ray, down) * scale};
+            const Vector ray(fruit.rays[i].x, fruit.rays[i].y, 1);
+            const double scale = 1 / ray.dot(axis);
+            return std::array<double, 2>{ray.dot(right) * scale, ray.dot(down) * scale};
         });
-        if (!(m.area > 0)) return {{0, 0, 1}, 0};
-        for (int i = 0; i < 3; ++i) axis[i] += m.x * right[i] + m.y * down[i];
-        axis = unit(axis);
+        if (!(m.area > 0)) return {{0, 0, 1}, 0, 1};
+        axis = (axis + m.x * right + m.y * down).normalized();
     }
-    return {{float(axis[0]), float(axis[1]), float(axis[2])}, float(std::sqrt(m.area / M_PI))};
+    return {{float(axis[0]), float(axis[1]), float(axis[2])}, float(std::sqrt(m.area / M_PI)), float(m.aspect())};
 }
 
 template <class T>
@@ -126,7 +127,7 @@ Range measure_range(Image<const T> depth, const Silhouette& fruit, const Cone& c
             ++range.probes;
             const Point ray = toward(middle_ray, fruit.rays[point], kRingShare[ring]);
             const float distance = distance_to_center(float(depth.row(y)[x]), ray, cone.axis, sin_half_angle);
-            if (distance > 0 && std::isfinite(distance))
+            if (is_depth(distance))
                 probes[count++] = {distance, kRingWeight[ring], 1 - std::sqrt(1 - kRingShare[ring] * kRingShare[ring])};
         }
     }

@@ -16,6 +16,7 @@ struct Silhouette {
 struct Cone {
     float axis[3];  // a unit vector
     float tan_half_angle;
+    float aspect;  // the outline's length over its width, on the plane that faces it
 };
 
 struct Range {
@@ -29,7 +30,7 @@ struct Range {
 
 Cone fit_cone(const Silhouette& fruit);
 
-// T is uint16_t or float. Zero, negative and non-finite depths are holes.
+// T is uint16_t or float.
 template <class T>
 Range measure_range(Image<const T> depth, const Silhouette& fruit, const Cone& cone);
 

@@ -13,6 +13,11 @@ def check_depth(depth: Array) -> None:
         raise InputError("the depth is 8-bit, which has lost its metres; save it as a 16-bit PNG")
 
 
+def is_valid(depth: Array) -> Array:
+    """False for holes: zero, negative and non-finite values."""
+    return depth != 0 if depth.dtype.kind == "u" else (depth > 0) & (depth < np.inf)
+
+
 def readable(depth: Array) -> Array:
     """In one of the two types that the kernels take."""
     return depth if depth.dtype == np.uint16 else depth.astype(np.float32, copy=False)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.depth import is_valid
 from fastfruit.camera.model import Camera
 from fastfruit.detections import Detections
 from fastfruit.detections.spines import MIDDLE, STATIONS, Spines, as_pixels
@@ -53,7 +54,7 @@ def _tubes(frame: Frame, camera: Camera, detections: Detections, spines: Spines,
     probed = detections.masks.covers(places)
     x, y = np.moveaxis(places * probed[..., None], -1, 0)
     skin_m = frame.depth[y, x] * frame.depth_unit_m
-    valid = probed & (skin_m > 0) & np.isfinite(skin_m)
+    valid = probed & is_valid(skin_m)
     nearness = np.where(valid, 1 / np.where(valid, skin_m, 1), 0)
     skin_nearness, agreeing, scatter = _fit_along(nearness, valid, sines.max(axis=1))
 

@@ -15,8 +15,9 @@ from fastfruit.measure.fit import Fit
 
 def fit_spheres(depth: Array, unit_m: float, camera: Camera, detections: Detections) -> Fit:
     cones, ranges = _cones_and_ranges(depth, camera, detections)
-    sights, tan_half_angles = cones[:, :3], cones[:, 3]
-    distances, spreads, *counts = ranges.T.astype(np.float64)
+    sights, tan_half_angles = cones["axis"], cones["tan_half_angle"]
+    distances, spreads = ranges["distance"].astype(np.float64), ranges["spread"]
+    counts = ranges["probes"], ranges["valid"], ranges["agreeing"], ranges["bulge"]
     diameters_mm = 2000 * unit_m * distances * tan_half_angles / np.hypot(1, tan_half_angles)
     sizes = diameters_mm, 2 * tan_half_angles * camera.fx, spreads / np.maximum(distances, 1e-9)
     centers_m = sights * (unit_m * distances)[:, None]

@@ -48,8 +48,8 @@ class DepthPeaks:
 
         fits = fit_bumps(depth_m, clusters, centers, lens, *RADII_M)
         scores = _scores(fits, color)
-        kept = regions.best_circles(fits, scores, self._min_score)
-        trace.show("circles", lambda: stages.circles(color, fits, scores, kept))
+        kept = regions.best_circles(fits["circle"], scores, self._min_score)
+        trace.show("circles", lambda: stages.circles(color, fits["circle"], scores, kept))
         found = regions.to_detections(scores[kept], *outline_bumps(depth_m, fits[kept], lens), shrink)
         trace.lap("rays")
         return found
@@ -112,13 +112,13 @@ def _color_clusters(color: Array, trace: Trace) -> Array:
 
 def _scores(fits: Array, color: Array) -> Array:
     """Most vortices are leaves. A fruit has a round rim, curves every way, is smooth, and is not grey or blue."""
-    rim, _, least_curvature, most_curvature, roughness = fits[:, 3:].T
+    least_curvature, most_curvature = fits["least_curvature"], fits["most_curvature"]
     evidence = (
-        regions.ramp(rim, 0.1, 0.62),
+        regions.ramp(fits["rim"], 0.1, 0.62),
         regions.ramp(least_curvature, -0.6, 0.5),
         regions.ramp(most_curvature, 0.2, 0.6),
         regions.ramp(least_curvature / most_curvature.clip(0.1), -0.7, 0.35),
-        regions.ramp(roughness / least_curvature.clip(0.1), 0.36, 0.09),
-        regions.ramp(_fruit_colored(color, fits), 0.45, 1.05),
+        regions.ramp(fits["roughness"] / least_curvature.clip(0.1), 0.36, 0.09),
+        regions.ramp(_fruit_colored(color, fits["circle"]), 0.45, 1.05),
     )
     return np.asarray(np.prod(evidence, axis=0))

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastfruit._native import distinct_circles, fit_regions
 from fastfruit.arrays import Array
+from fastfruit.camera.depth import is_valid
 from fastfruit.detections import Detections, Masks
 from fastfruit.errors import FrameError
 from fastfruit.frame import Frame
@@ -30,7 +31,7 @@ def check_depth_unit(frame: Frame) -> None:
     if frame.depth is None:
         return
     sample = frame.depth[::16, ::16]
-    depths_m = sample[np.isfinite(sample) & (sample > 0)] * frame.depth_unit_m
+    depths_m = sample[is_valid(sample)] * frame.depth_unit_m
     if depths_m.size > 50 and not ((depths_m > 0.05) & (depths_m < 8)).any():
         raise FrameError(f"all its depth lies near {np.median(depths_m):.3g} m; check the camera's depth_unit_m")
 
@@ -57,12 +58,13 @@ def local_peaks(field: Array, floor: float, size: int) -> Array:
     return peaks[np.argsort(-peaks[:, 2], kind="stable")[:MAX_SEEDS]]
 
 
-def split_into_circles(mask: Array, smallest_px: float) -> Array:
-    """A circle for each fruit of a uint8 mask, touching or not: x, y, radius, and the share of its rim on an edge."""
+def split_into_circles(mask: Array, smallest_px: float) -> tuple[Array, Array]:
+    """The x, y and radius of each fruit of a uint8 mask, touching or not; and the fraction of its rim on an edge."""
     # The distance to the edge peaks in each fruit's middle. Half the resolution is enough to seed from.
     half = np.pad(mask[::2, ::2], 1)
     seeds = local_peaks(cv2.distanceTransform(half, cv2.DIST_L2, 3)[1:-1, 1:-1], smallest_px / 2, 5) * np.float32(2)
-    return fit_regions(mask, seeds[distinct_circles(seeds)])
+    fits = fit_regions(mask, seeds[distinct_circles(seeds)])
+    return fits["circle"], fits["rim"]
 
 
 def samples_in(image: Array, circles: Array) -> Array:

@@ -15,6 +15,7 @@ import numpy as np
 from aiohttp import web
 
 from fastfruit.arrays import Array
+from fastfruit.camera.depth import is_valid
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.outputs.drawing import annotate
@@ -130,6 +131,7 @@ def _depth_picture(frame: Frame) -> Array:
     """Near is red, far is blue, and no depth is black."""
     depth = np.zeros(frame.color.shape[:2], np.uint8) if frame.depth is None else frame.depth
     step = max(1, round(2 * max(depth.shape) / WIDTH_PX))
-    depth_m = np.nan_to_num(depth[::step, ::step] * np.float32(frame.depth_unit_m), posinf=0)
+    valid = is_valid(sparse := depth[::step, ::step])
+    depth_m = np.where(valid, sparse, 0) * np.float32(frame.depth_unit_m)
     levels = np.interp(depth_m, DEPTH_RANGE_M, (255, 20)).astype(np.uint8)
-    return np.asarray(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO) * (depth_m > 0)[..., None])
+    return np.asarray(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO) * valid[..., None])

@@ -67,14 +67,15 @@ class Picker:
             *(masks.boxes, masks.starts, masks.pixels),
             config.gripper_radius_mm / 1000,
             config.approach_mm / 1000,
-        ).astype(float)
-        for row, passage in zip(rows.tolist(), approaches[:, 4].astype(int).tolist(), strict=True):
+        )
+        for row, passage in zip(rows.tolist(), approaches["passage"].tolist(), strict=True):
             picks[row] = _PASSAGES[passage] or ""
 
-        rows, approaches = rows[approaches[:, 4] == 0], approaches[approaches[:, 4] == 0]
-        clearances_mm = (1000 * approaches[:, 3]).round()
+        is_free = approaches["passage"] == 0
+        rows, approaches = rows[is_free], approaches[is_free]
+        clearances_mm = (1000 * approaches["clearance"].astype(float)).round()
         order = np.lexsort([np.linalg.norm(targets[rows, :3], axis=1), -clearances_mm])
-        rotations = pose[:3, :3] @ _gripper_frames(approaches[order, :3])
+        rotations = pose[:3, :3] @ _gripper_frames(approaches["direction"][order].astype(float))
         parts = places_m[rows[order]], quaternions_of(rotations), rotations[..., 2], clearances_mm[order], rows[order]
         for rank, (place, turn, way, clearance_mm, row) in enumerate(zip(*(p.tolist() for p in parts), strict=True), 1):
             picks[row] = Pick(tuple(place), tuple(turn), tuple(way), clearance_mm, rank)

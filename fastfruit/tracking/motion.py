@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfruit._native import refine_motion
 from fastfruit.arrays import Array
+from fastfruit.camera.depth import is_valid
 from fastfruit.camera.model import Camera
 from fastfruit.frame import Frame
 
@@ -41,7 +42,7 @@ class Snapshot(NamedTuple):
         x, y = (GRID * (width, height)).astype(int).T
         depths_m = np.zeros(len(GRID)) if frame.depth is None else frame.depth[y, x] * frame.depth_unit_m
         return cls(
-            gray, 2 * step, np.column_stack([x, y]), np.where((depths_m > 0) & (depths_m < 1e3), depths_m, np.nan)
+            gray, 2 * step, np.column_stack([x, y]), np.where(is_valid(depths_m) & (depths_m < 1e3), depths_m, np.nan)
         )
 
     @property

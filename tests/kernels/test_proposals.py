@@ -19,8 +19,8 @@ def test_suppression_agrees_with_opencv(count):
 def test_a_cell_gives_its_box_only_if_that_is_wanted():
     logits, raw = np.full((2, 3, 5), -9, np.float32), np.zeros((4, 3, 5), np.float32)
     logits[1, 2, 3], raw[:, 2, 3] = 0, (0.25, -0.5, np.log(2), np.log(3))
-    boxes, class_scores = propose_boxes(logits, raw, (8, 10), 0.4, (0, 99), (99, 99))
+    boxes, cells = propose_boxes(logits, raw, (8, 10), 0.4, (0, 99), (99, 99))
     np.testing.assert_allclose(boxes, [[22, 5, 38, 35]], atol=1e-4)
-    np.testing.assert_allclose(class_scores, [[0, 0.5]], atol=1e-3)
+    assert cells.tolist() == [2 * 5 + 3]
     unwanted = [(0.6, (0, 99), (99, 99)), (0.4, (31, 99), (99, 99)), (0.4, (0, 29), (99, 99)), (0.4, (0, 99), (29, 99))]
-    assert [propose_boxes(logits, raw, (8, 10), *limits)[1].shape for limits in unwanted] == [(0, 2)] * 4
+    assert [propose_boxes(logits, raw, (8, 10), *limits)[1].shape for limits in unwanted] == [(0,)] * 4

@@ -52,6 +52,10 @@ void check_kmeans() {
         Point centers[kMaxClusters];
         kernels().lab_kmeans({bgr.data(), width, height, 3 * width}, 1 + below(kMaxClusters), labels.data(), centers);
         digest.add(labels);
+        const std::vector<float> samples(bgr.begin(), bgr.end());
+        float means[] = {50, 50, 50, 200, 200, 200};
+        kernels().kmeans({samples.data(), width * height, 3, width * height}, {means, 2, 10, 1});
+        for (float mean : means) digest.add(std::array<int, 1>{int(mean * 1000)});
     }
 }
 

@@ -14,7 +14,7 @@
 namespace fastfruit::FASTFRUIT_TARGET {
 
 extern const Kernels table = {
-    FASTFRUIT_NAME(FASTFRUIT_TARGET), approximate,          lab_kmeans, paint_mask,     vorticity, slic,
+    FASTFRUIT_NAME(FASTFRUIT_TARGET), approximate,          lab_kmeans, kmeans,         paint_mask, vorticity, slic,
     nearest_patch<uint8_t>,           nearest_patch<float>, gray_cone,  register_depth,
 };
 

@@ -5,6 +5,7 @@ import numpy as np
 from fastfruit import kernels
 from fastfruit._native import outline_regions
 from fastfruit.arrays import Array
+from fastfruit.camera.depth import is_valid
 from fastfruit.config import Config
 from fastfruit.detections import Detections
 from fastfruit.frame import Frame
@@ -40,8 +41,8 @@ class GrayPatch:
         trace.show("patch-clusters", lambda: stages.masked(color, mask))
         trace.lap("cluster")
 
-        circles = regions.split_into_circles(mask, max(3, SMALLEST_SEED * max(mask.shape)))
-        scores = self._looks_like_fruit(color, circles) * _has_a_fruits_size(frame, circles[:, :3] * shrink)
+        circles, rims = regions.split_into_circles(mask, max(3, SMALLEST_SEED * max(mask.shape)))
+        scores = self._looks_like_fruit(color, circles, rims) * _has_a_fruits_size(frame, circles * shrink)
         kept = regions.best_circles(circles, scores, self._min_score)
         kept = kept[~_on_a_larger_rim(circles[kept])]
         trace.show("circles", lambda: stages.circles(color, circles, scores, kept))
@@ -49,12 +50,12 @@ class GrayPatch:
         trace.lap("split")
         return found
 
-    def _looks_like_fruit(self, color: Array, circles: Array) -> Array:
+    def _looks_like_fruit(self, color: Array, circles: Array, rim: Array) -> Array:
         """More than a speck, and either vivid and close to the hue, or unmistakably round."""
         samples = (regions.samples_in(color, circles) * (1, _green_gain(color), 1)).clip(0, 255).astype(np.uint8)
         vivid = kernels.gray_cone(samples, self._hue_deg, HALF_ANGLE_DEG, 0.3)[0].mean(axis=1) / 255
         on_hue = kernels.gray_cone(samples, self._hue_deg, 22, 0.08)[0].mean(axis=1) / 255
-        radius_px, rim = circles[:, 2], circles[:, 3]
+        _, _, radius_px = circles.T
         by_color = regions.ramp(rim, -0.1, 0.7) * regions.ramp(vivid, 0, 0.27) * regions.ramp(on_hue, -0.2, 0.55)
         by_shape = regions.ramp(rim, 0.35, 0.65) * regions.ramp(radius_px, 8, 16)
         large = regions.ramp(radius_px / max(color.shape), 0.002, 0.008) * regions.ramp(radius_px, 4, 9)
@@ -62,7 +63,7 @@ class GrayPatch:
 
 
 def _on_a_larger_rim(circles: Array) -> Array:
-    x, y, radius = circles[:, :3].T
+    x, y, radius = circles.T
     near = np.hypot(x - x[:, None], y - y[:, None]) < 1.5 * radius
     return np.asarray((near & (radius[:, None] < CRUMB * radius)).any(axis=1))
 
@@ -89,6 +90,7 @@ def _has_a_fruits_size(frame: Frame, circles: Array) -> Array | float:
     """1 where there is no depth to say otherwise."""
     if frame.depth is None or frame.camera is None:
         return 1.0
-    depths = np.sort(np.nan_to_num(regions.samples_in(frame.depth, circles)), axis=1)[:, 12]  # holes sort first
+    samples = regions.samples_in(frame.depth, circles)
+    depths = np.sort(np.where(is_valid(samples), samples, 0), axis=1)[:, 12]  # holes sort first
     diameters_mm = 2000 * circles[:, 2] * depths.astype(float).clip(0, 1e9) * frame.depth_unit_m / frame.camera.fx
     return np.where(depths > 0, regions.ramp(diameters_mm, 24, 42) * regions.ramp(diameters_mm, 155, 115), 0.85)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.depth import is_valid
 
 FADE, PALE = 0.9, 230
 SOFTNESS_PX = 1.5
@@ -13,7 +14,7 @@ MIN_VALID_SHARE = 0.6  # of the fruit; with less, a hole says nothing about wher
 
 def faded(color: Array, depth: Array, own: Array, width_rad: float) -> Array | None:
     """All three are one patch, with the fruit upright in it. `own` is its mask so far. None if depth cannot tell."""
-    known = (depth > 0) & np.isfinite(depth)
+    known = is_valid(depth)
     rows, columns = np.nonzero(own & known)
     if len(rows) < max(MIN_VALID_SHARE * np.count_nonzero(own), 40):
         return None

@@ -85,7 +85,8 @@ class Detector:
     def _look(self, canvas: Array, min_score: float, cell_px: Pair, sides_px: Pair, extent_px: Pair) -> Candidates:
         """Those whose longer side is between `sides_px`, and whose middle is within the extent."""
         (logits,), (raw_boxes,) = self._network(canvas[None])
-        return Candidates(*propose_boxes(logits, raw_boxes, cell_px, min_score, sides_px, extent_px))
+        boxes, cells = propose_boxes(logits, raw_boxes, cell_px, min_score, sides_px, extent_px)
+        return Candidates(boxes, 1 / (1 + np.exp(-logits.reshape(len(logits), -1).T[cells])))
 
     def _zoom(self, picture: Pyramid, found: Candidates, below_px: float) -> Candidates:
         """A candidate takes the box of its closer look, and the mean of both scores."""

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from fastfruit.camera.depth import is_valid
 from fastfruit.frame import Frame
 from fastfruit.measure.sizing import PLAUSIBLE_MM
 
@@ -17,5 +18,5 @@ def may_hold(frame: Frame, side_px: float) -> bool:
     farthest_m = max(frame.camera.fx, frame.camera.fy) * PLAUSIBLE_MM[1] / 1000 / side_px
     step = max(1, int(side_px / PROBES_ACROSS))
     probes = frame.depth[::step, ::step]
-    beyond = (probes > farthest_m / frame.depth_unit_m) & np.isfinite(probes)
+    beyond = (probes > farthest_m / frame.depth_unit_m) & is_valid(probes)
     return bool(cv2.erode((~beyond).view(np.uint8), _PATCH).any())

@@ -52,9 +52,9 @@ class Thermal:
         trace.show("svm-scores", lambda: stages.heat_map(score_at / 255))
         trace.lap("classify")
 
-        circles = regions.split_into_circles(fruit, max(2, SMALLEST_RADIUS * max(fruit.shape)))
-        circles = circles[circles[:, 3] >= MIN_RIM]
-        circles = circles[regions.best_circles(circles, circles[:, 3] * np.sqrt(circles[:, 2]), 0)]
+        circles, rims = regions.split_into_circles(fruit, max(2, SMALLEST_RADIUS * max(fruit.shape)))
+        circles, rims = circles[rims >= MIN_RIM], rims[rims >= MIN_RIM]
+        circles = circles[regions.best_circles(circles, rims * np.sqrt(circles[:, 2]), 0)]
         detections = regions.to_detections(np.ones(len(circles)), *outline_regions(fruit, warm, circles), shrink)
         scores = _best_scores(score_at, detections, shrink) / 255
         detections = replace(detections, classes=self.classes, scores=scores).distinct()
