@@ -122,11 +122,11 @@ def _approach_frames(seed: int) -> tuple[list, np.ndarray]:
 def approach(data: Path) -> bool:
     errors_mm = []
     for frames, center_m in cached("approaches", lambda: [_approach_frames(seed) for seed in range(8200, 8206)]):
-        stages, track, own = (RobotFrame(ROBOT), Tracker()), None, []
+        postprocessors, track, own = (RobotFrame(ROBOT), Tracker()), None, []
         for frame in frames:
             result = PIPELINE.process(frame)
-            for stage in stages:
-                result = stage.update(frame, result)
+            for postprocessor in postprocessors:
+                result = postprocessor.update(frame, result)
             gaps = {f.track_id: np.linalg.norm(f.center_base_m - center_m) for f in result.fruits if f.center_base_m}
             track = track or min(gaps, key=gaps.get)
             own.append(1000 * gaps.get(track, np.inf))
@@ -227,15 +227,15 @@ def speed(data: Path) -> bool:
     pairs = [(shot.frame, PIPELINE.process(shot.frame)) for shot in shots]
     for has_poses, goal_ms in ((True, 2), (False, 5)):
         config = ROBOT if has_poses else ROBOT.replace(base_from_camera=np.eye(4))
-        stages, times_ms, counts = (RobotFrame(config), Tracker(config), Picker(config)), [], []
+        postprocessors, times_ms, counts = (RobotFrame(config), Tracker(config), Picker(config)), [], []
         for index, (frame, result) in enumerate((pairs + pairs[-2:0:-1]) * 8):
             frame = replace(
                 frame, stamp_ns=index * 33_333_333, base_from_camera=frame.base_from_camera if has_poses else None
             )
             counts.append(len(result.detections))
             start = time.perf_counter()
-            for stage in stages:
-                result = stage.update(frame, result)
+            for postprocessor in postprocessors:
+                result = postprocessor.update(frame, result)
             times_ms.append(1000 * (time.perf_counter() - start))
         text = f"tracks and targets of {np.median(counts):.0f} fruit {'with' if has_poses else 'without'} poses"
         met &= report(f"{text}: {np.median(times_ms):.2f} ms ({goal_ms})", np.median(times_ms) <= goal_ms)

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from fastfruit.camera.transforms import rigid
+from fastfruit.crops import DEFAULT_CROP
 from fastfruit.errors import InputError
 from fastfruit.formats.documents import read_document
 
@@ -18,17 +19,23 @@ MAX_THREADS = 64
 Pose = tuple[float | tuple[float, ...], ...]  # x, y, z, qx, qy, qz, qw; or a 4×4 matrix by rows
 
 
+class _Implied(str):
+    """The default crop, as long as nobody has chosen it. It leaves the classes of a --model as they are."""
+
+
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     version: Literal[1] = 1
     method: str = "fused"
     model: str = ""  # a model folder or a YOLO export, to use instead of the method's shipped model
+    crop: str = _Implied(DEFAULT_CROP)  # chooses the shipped model and the shape, and is each fruit's label
+    quality: Literal["fast", "accurate"] = "fast"  # accurate takes seconds a frame on a CPU
     classes: tuple[str, ...] = ()  # those of the model's to report; by default all
-    zoom: bool = True  # look again, closer, at small and doubtful fruit
-    min_score: float = 0.4  # lower finds more hidden fruit and more false ones, and takes longer
+    zoom: bool = True  # look closer, for small fruit and at long fruit
+    min_score: float = 0.4  # a probability; lower finds more occluded fruit and more false positives
     threads: int = 2
     precision: Literal["int8", "fp32"] = "int8"  # fp32 is the reference, at about half the speed
     hue: str | float = "red"  # for gray-patch: a colour's name, an angle in degrees, or a picture of the fruit
-    stages: bool = False  # keep pictures of the method's steps
+    stages: bool = False  # keep images of the method's partial results
     camera: str = ""  # a camera file, to use instead of the source's own
     device: Literal["auto", "cpu", "gpu", "cuda", "tensorrt"] = "auto"
 
@@ -50,9 +57,14 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     workspace_m: tuple[float, ...] = ()  # in the robot's frame: the lowest x, y and z, then the highest
     approach_mm: float = 150.0  # the straight way before a target that must be free
     pick_diameter_mm: tuple[float, float] = (0.0, 1000.0)
+    pick_min_score: float = 0.7
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "classes", tuple(name.strip().lower() for name in self.classes))
+        if self.crop_is_chosen:
+            msgspec.structs.force_setattr(self, "crop", self.crop.strip().lower() or _Implied(DEFAULT_CROP))
+        if not 0 <= self.pick_min_score <= 1:
+            raise InputError(f"pick_min_score must be between 0 and 1, not {self.pick_min_score}")
         if not 0.01 <= self.min_score < 1:
             raise InputError(f"min_score must be at least 0.01 and below 1, not {self.min_score}")
         if not 1 <= self.threads <= MAX_THREADS:
@@ -87,6 +99,10 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
             raise InputError("pick_diameter_mm must be the smallest diameter, then the largest")
 
     @property
+    def crop_is_chosen(self) -> bool:
+        return not isinstance(self.crop, _Implied)
+
+    @property
     def size(self) -> tuple[int, int] | None:
         parts = re.fullmatch(r"\s*([0-9]{2,5})\s*[xX×]\s*([0-9]{2,5})\s*", self.resolution)
         return (int(parts[1]), int(parts[2])) if parts else None
@@ -101,13 +117,20 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         return read_document(Path(path), cls, "settings file", toml=True, max_bytes=1_000_000)
 
     def to_toml(self) -> bytes:
-        return msgspec.toml.encode({k: v for k, v in msgspec.structs.asdict(self).items() if v is not None})
+        return msgspec.toml.encode({k: v for k, v in self.to_dict().items() if v is not None})
+
+    def to_dict(self) -> dict[str, object]:
+        return {k: v for k, v in msgspec.structs.asdict(self).items() if k != "crop" or self.crop_is_chosen}
+
+    def for_files(self) -> "Config":
+        """For a pipeline whose threads take a frame each, which gains more than splitting a network."""
+        return self.replace(threads=1)
 
     def replace(self, **settings: object) -> "Config":
         """A copy with these settings changed. `None` leaves a setting as it is."""
         changes = {name: _plain(value) for name, value in settings.items() if value is not None}
         try:
-            return msgspec.convert(msgspec.structs.asdict(self) | changes, Config, strict=False)
+            return msgspec.convert(self.to_dict() | changes, Config, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"not a valid setting: {error}") from None
 
@@ -116,6 +139,8 @@ def _plain(value: object) -> object:
     """Paths and NumPy numbers as the built-in types that a settings file would give."""
     if isinstance(value, (list, tuple, np.ndarray)):
         return [_plain(item) for item in value]
+    if isinstance(value, _Implied):
+        return ""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):

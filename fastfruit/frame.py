@@ -65,6 +65,11 @@ class Frame:
         return 0.001 if self.camera is None or self.depth is None else self.camera.unit_m(self.depth)
 
     @property
+    def from_camera(self) -> bool:
+        """False for a photo, which has no depth and no successor."""
+        return self.depth is not None or self.stamp_ns is not None
+
+    @property
     def depth_in_time(self) -> bool:
         return abs(self.depth_lag_ns) <= MAX_DEPTH_LAG_NS
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfruit.config import Config
-from fastfruit.detections import Detections
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.measure.sizing import measure
 from fastfruit.measure.spheres import complete_hidden
-from fastfruit.methods import create_method
-from fastfruit.methods.learned.fused import Fused, Keypoints, needs_axes
+from fastfruit.methods import LEARNED_METHODS, Method, create_method, regions
+from fastfruit.methods.learned.chain import Chain
 from fastfruit.methods.learned.given_boxes import GivenBoxes
+from fastfruit.methods.learned.naming import check_classes
 from fastfruit.result import Result
 from fastfruit.trace import Trace
 
@@ -27,12 +26,14 @@ class Pipeline:
     def __init__(self, config: Config | None = None, **settings: object) -> None:
         self.config = config = (config or Config()).replace(**settings)
         self.method = create_method(config)
+        if config.quality == "accurate" and config.method not in LEARNED_METHODS:
+            raise InputError(f"{config.method} has no network, and no accurate model; leave --quality out")
         if config.device not in ("auto", "cpu") and self.device == "cpu":
             raise InputError(f"{config.method} has no network, and runs on the CPU; leave --device out")
-        if unknown := [name for name in config.classes if name not in self.method.classes]:
-            raise InputError(f"the model has no class {unknown[0]!r}; choose from: {', '.join(self.method.classes)}")
-        self._outliners: dict[type[Fused], Fused] = {}
-        self._wanted = np.array([name in config.classes for name in self.method.classes])
+        self._unnamed = self.method.classes == regions.CLASSES
+        self.classes = (str(config.crop),) if self._unnamed else self.method.classes
+        if not (config.model and config.crop_is_chosen):  # there, they pick the model's classes that are the crop
+            check_classes(config.classes, self.classes)
 
     @property
     def device(self) -> str:
@@ -40,38 +41,33 @@ class Pipeline:
         return str(getattr(self.method, "device", "cpu"))
 
     def process(self, frame: Frame) -> Result:
-        trace = self._start(frame)
-        found = self.method.find(frame, trace)
-        return self._measured(
-            frame, found.select(self._wanted[found.class_ids]) if self.config.classes else found, trace
-        )
+        return self._run(frame, self.method)
 
     def measure(
-        self, frame: Frame, boxes: ArrayLike, scores: ArrayLike | None = None, labels: Sequence[str] | str = "fruit"
+        self, frame: Frame, boxes: ArrayLike, scores: ArrayLike | None = None, labels: Sequence[str] | str | None = None
     ) -> Result:
         """Outlines, places and sizes another detector's boxes: N×4, as x0, y0, x1, y1 in the frame's pixels.
 
         There is one fruit for each box, best score first; without scores, they keep their order.
         """
-        trace = self._start(frame)
-        given = GivenBoxes.checked(boxes, scores, labels, (frame.color.shape[1], frame.color.shape[0]))
-        return self._measured(frame, self._outlining(given.classes).outline(frame, given, trace), trace)
+        config, segmenter = self.config, getattr(self.method, "segmenter", None)
+        if segmenter is None:
+            raise InputError(f"{config.method} has no mask network to outline boxes with; measure with Pipeline()")
+        if labels is None:
+            label = config.crop if config.crop_is_chosen else "fruit"
+            crop = segmenter.crop_of(self.classes[0] if len(self.classes) == 1 else label)
+            detector = GivenBoxes(boxes, scores, label, lambda _: crop)
+        else:
+            detector = GivenBoxes(boxes, scores, labels, segmenter.crop_of)
+        return self._run(frame, Chain(detector, segmenter))
 
-    def _outlining(self, classes: Sequence[str]) -> Fused:
-        """The pipeline's own method if it can outline these, or else a shipped one."""
-        kind = Keypoints if needs_axes(classes) else Fused
-        if isinstance(self.method, Fused) and (self.method.has_axes or kind is Fused):
-            return self.method
-        if kind not in self._outliners:
-            self._outliners[kind] = kind(self.config.replace(model=""))
-        return self._outliners[kind]
-
-    def _start(self, frame: Frame) -> Trace:
+    def _run(self, frame: Frame, method: Method) -> Result:
         if not isinstance(frame, Frame):
             raise TypeError(f"a pipeline takes a Frame, not {type(frame).__name__}; wrap a BGR array as Frame(color)")
-        return Trace(pictures=self.config.stages)
-
-    def _measured(self, frame: Frame, found: Detections, trace: Trace) -> Result:
+        trace = Trace(pictures=self.config.stages)
+        found = method.find(frame, trace)
+        if self._unnamed:
+            found = regions.as_crop(found, self.classes[0])
         detections = complete_hidden(frame, found)
         measurements = measure(frame, detections)
         trace.lap("measure")

@@ -73,10 +73,10 @@ class Result:
     timings_ms: dict[str, float]
     detections: Detections
     measurements: Measurements
-    stages: dict[str, Array]  # pictures of the method's steps, if Config.stages asked for them
+    stages: dict[str, Array]  # images of the method's partial results, if Config.stages asked for them
     depth_valid: float | None = None  # the share of pixels with depth; None for a frame without any
 
-    # The runtime and the stages fill in the rest.
+    # The runtime and the postprocessors fill in the rest.
     age_ms: float | None = None  # from capture to this result
     dropped: int = 0  # frames so far
     base_frame: str | None = None
@@ -114,7 +114,7 @@ class Result:
             "depth_valid": self.depth_valid and round(self.depth_valid, 3),
             "base_frame": self.base_frame,
             "no_pose": self.no_pose,
-            "timings_ms": {stage: round(ms, 2) for stage, ms in self.timings_ms.items()},
+            "timings_ms": {step: round(ms, 2) for step, ms in self.timings_ms.items()},
             "fruits": [fruit.to_dict() for fruit in self.fruits],
         }
 

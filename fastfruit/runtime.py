@@ -27,7 +27,7 @@ class Output(Protocol):
     def close(self) -> None: ...
 
 
-class Stage(Protocol):
+class Postprocessor(Protocol):
     def update(self, frame: Frame, result: Result) -> Result: ...
 
 
@@ -35,7 +35,7 @@ class Stage(Protocol):
 class _Job:
     source: Source
     pipeline: Pipeline
-    stages: Sequence[Stage]
+    postprocessors: Sequence[Postprocessor]
     period_ns: int
     priority: int
     faults: Faults
@@ -94,14 +94,21 @@ class Runtime:
         self._error: BaseException | None = None
 
     def add(
-        self, source: Source, pipeline: Pipeline, *stages: Stage, rate_hz: float | None = None, priority: int = 0
+        self,
+        source: Source,
+        pipeline: Pipeline,
+        *postprocessors: Postprocessor,
+        rate_hz: float | None = None,
+        priority: int = 0,
     ) -> None:
         """A job takes as many of the threads as its pipeline uses. When they are short, higher priority goes first."""
         if self._threads:
             raise RuntimeError("add every job before the runtime starts")
         if rate_hz is not None and not rate_hz > 0:
             raise InputError(f"the rate must be above 0 Hz, not {rate_hz}")
-        self._jobs.append(_Job(source, pipeline, stages, round(1e9 / (rate_hz or 1e99)), priority, Faults(source.skip)))
+        self._jobs.append(
+            _Job(source, pipeline, postprocessors, round(1e9 / (rate_hz or 1e99)), priority, Faults(source.skip))
+        )
 
     def __iter__(self) -> Iterator[tuple[Frame, Result]]:
         mailbox = self._new_mailbox()
@@ -277,10 +284,10 @@ class Runtime:
             try:
                 result = job.pipeline.process(frame)
             finally:
-                if earlier_done:  # stages and readers get the frames in order
+                if earlier_done:  # postprocessors and readers get the frames in order
                     earlier_done.wait()
-            for stage in job.stages:
-                result = stage.update(frame, result)
+            for postprocessor in job.postprocessors:
+                result = postprocessor.update(frame, result)
         except Exception as error:
             self._count_fault(job, frame, error)
             return

@@ -1,4 +1,4 @@
-"""Records a frame's stages: their times and, on request, their pictures."""
+"""Records a frame's way: the time of each step and, on request, the stages, which are images of its partial results."""
 
 import time
 from collections.abc import Callable
@@ -13,14 +13,14 @@ class Trace:
         self._draws = pictures
         self._last = time.perf_counter()
 
-    def lap(self, stage: str) -> None:
-        """Books the time since the previous lap to `stage`."""
+    def lap(self, step: str) -> None:
+        """Books the time since the previous lap to `step`."""
         now = time.perf_counter()
-        self.timings_ms[stage] = 1000 * (now - self._last)
+        self.timings_ms[step] = 1000 * (now - self._last)
         self._last = now
 
     def show(self, name: str, draw: Callable[[], Array]) -> None:
-        """Calls `draw` only if pictures are wanted, and keeps its time out of the stage's."""
+        """Calls `draw` only if pictures are wanted, and keeps its time out of the step's."""
         if self._draws:
             start = time.perf_counter()
             self.pictures[name] = draw()

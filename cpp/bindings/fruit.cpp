@@ -168,7 +168,7 @@ Dense<Approach> find_approaches(py::array_t<T, 0> depth, float unit, const Dense
 
 void add_fruit(py::module_& module) {
     PYBIND11_NUMPY_DTYPE(Cone, axis, tan_half_angle, aspect);
-    PYBIND11_NUMPY_DTYPE(Range, distance, spread, probes, valid, agreeing, bulge);
+    PYBIND11_NUMPY_DTYPE(Range, distance, spread, probes, valid, agreeing);
     PYBIND11_NUMPY_DTYPE(Approach, direction, clearance, passage);
     module.def("propose_boxes", propose_boxes);
     module.def("best_boxes", best_boxes);

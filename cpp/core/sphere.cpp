@@ -19,7 +19,6 @@ constexpr float kSmear = 2.5f;      // times as far off, a probe is no use, but 
 
 struct Probe {
     float distance, weight;
-    float sag;  // how far behind its top a sphere lies there, in radii
 };
 
 using Vector = Eigen::Vector3d;
@@ -69,18 +68,14 @@ void agree(Probe* probes, int count, float tolerance, Range& range) {
         if (high - low > best_count) best = low, best_count = high - low;
     }
     const float middle = probes[best + best_count / 2].distance;
-    double weight = 0, sum = 0, squares = 0, sags = 0, sags2 = 0, offsets = 0, products = 0;
+    double weight = 0, sum = 0, squares = 0;
     for (int i = 0; i < count; ++i) {
         const float offset = probes[i].distance - middle, w = probes[i].weight;
         if (std::abs(offset) > kSmear * middle * tolerance) continue;
-        const float sag = probes[i].sag;
-        ++range.agreeing, sags += sag, sags2 += sag * sag, offsets += offset, products += sag * offset;
+        ++range.agreeing;
         if (std::abs(offset) > middle * tolerance) continue;
         weight += w, sum += w * offset, squares += w * offset * offset;
     }
-    // On a flat surface, the centre seems nearer by a sphere's sag.
-    const double n = range.agreeing, radius = middle * tolerance / kAgreement;
-    range.bulge = float(1 + (products - sags * offsets / n) / (sags2 - sags * sags / n + 1e-3) / radius);
     range.distance = float(middle + sum / weight);
     range.spread = float(std::sqrt(std::max(squares / weight - sum * sum / (weight * weight), 0.0)));
 }
@@ -127,8 +122,7 @@ Range measure_range(Image<const T> depth, const Silhouette& fruit, const Cone& c
             ++range.probes;
             const Point ray = toward(middle_ray, fruit.rays[point], kRingShare[ring]);
             const float distance = distance_to_center(float(depth.row(y)[x]), ray, cone.axis, sin_half_angle);
-            if (is_depth(distance))
-                probes[count++] = {distance, kRingWeight[ring], 1 - std::sqrt(1 - kRingShare[ring] * kRingShare[ring])};
+            if (is_depth(distance)) probes[count++] = {distance, kRingWeight[ring]};
         }
     }
     range.valid = float(count);

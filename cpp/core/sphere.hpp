@@ -25,7 +25,6 @@ struct Range {
     float probes;    // places tried, all well inside the visible mask
     float valid;     // those with depth
     float agreeing;  // those on one sphere
-    float bulge;     // how far the surface stands out: 1 for a sphere, 0 for a flat leaf
 };
 
 Cone fit_cone(const Silhouette& fruit);

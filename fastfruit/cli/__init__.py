@@ -14,6 +14,7 @@ from fastfruit.cli.bench import bench
 from fastfruit.cli.demo import demo
 from fastfruit.cli.doctor import doctor
 from fastfruit.cli.evaluate import evaluate
+from fastfruit.cli.label import label
 from fastfruit.cli.record import record
 from fastfruit.cli.run import run
 from fastfruit.cli.survey import survey
@@ -28,6 +29,7 @@ app.command()(run)
 app.command()(record)
 app.command()(survey)
 app.command("eval")(evaluate)
+app.command()(label)
 app.command()(train)
 app.command()(bench)
 app.command()(doctor)

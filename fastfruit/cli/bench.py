@@ -71,7 +71,7 @@ def _print(report: "Report", changes: dict[str, float], *, compared: bool) -> No
         table.add_row(name, m.size, m.device, f"{m.fruit:.0f}", *ages, f"{m.dropped}/{m.frames}", watts, *change(name))
     console.print(table, "")
     for name, m in report.methods.items():
-        console.print(f"{name}: " + ", ".join(f"{stage} {ms:.2f}" for stage, ms in m.stages_ms.items()))
+        console.print(f"{name}: " + ", ".join(f"{step} {ms:.2f}" for step, ms in m.stages_ms.items()))
     table = new_table("kernel", "size", "p50", "p99", *extra, left=("kernel",))
     for name, k in report.kernels.items():
         table.add_row(name, k.size, f"{k.p50_ms:.3f}", f"{k.p99_ms:.3f}", *change(name))

@@ -29,6 +29,8 @@ _SIZE_COLUMNS = {
 def evaluate(
     context: typer.Context,
     dataset: Annotated[Path, typer.Argument(help="A set with COCO, YOLO or LabelMe labels.")],
+    crop: options.CropName = None,
+    quality: options.Quality = None,
     method: options.Method = None,
     model: options.Model = None,
     classes: options.Classes = None,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from fastfruit.config import Config
+from fastfruit.crops import CROPS
 from fastfruit.methods import METHODS
 
 _DEFAULT = Config()
@@ -13,6 +14,12 @@ _LISTS = ("rate_hz", "priority", "classes", "workspace_m", "pick_diameter_mm", "
 
 Method = Annotated[str | None, typer.Option(help=f"One of: {', '.join(METHODS)}.", show_default=_DEFAULT.method)]
 Model = Annotated[str | None, typer.Option(help="A model folder, or a YOLO export.", metavar="PATH")]
+CropName = Annotated[
+    str | None, typer.Option(help=f"One of: {', '.join(CROPS)}.", metavar="NAME", show_default=str(_DEFAULT.crop))
+]
+Quality = Annotated[
+    str | None, typer.Option(help="fast, or accurate, which takes seconds a frame.", show_default=_DEFAULT.quality)
+]
 Classes = Annotated[str | None, typer.Option(help="The classes to report.", metavar="NAME,...", show_default="all")]
 Camera = Annotated[Path | None, typer.Option(help="Calibration, instead of the source's own.", metavar="FILE")]
 MinScore = Annotated[float | None, typer.Option(help="Leave out weaker fruit.", show_default=str(_DEFAULT.min_score))]
@@ -24,7 +31,9 @@ ConfigFile = Annotated[
 Hue = Annotated[
     str | None, typer.Option(help="For gray-patch: a colour, an angle, or a picture of the fruit.", show_default="red")
 ]
-Stages = Annotated[bool | None, typer.Option("--stages", help="Also save pictures of the method's steps under --out.")]
+Stages = Annotated[
+    bool | None, typer.Option("--stages", help="Also save images of the method's partial results under --out.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 Out = Annotated[Path | None, typer.Option(help="A new folder for results, pictures and settings.", metavar="DIR")]
 
@@ -49,6 +58,9 @@ TrajectoryFile = Annotated[Path | None, typer.Option(help="The camera's poses, i
 GripperRadius = Annotated[float | None, typer.Option(help="With --workspace-m, this turns pick targets on.")]
 Workspace = Annotated[str | None, typer.Option(help="A box in the robot's frame.", metavar="X0,Y0,Z0,X1,Y1,Z1")]
 PickDiameter = Annotated[str | None, typer.Option(help="The sizes to pick.", metavar="MIN,MAX")]
+PickMinScore = Annotated[
+    float | None, typer.Option(help="The least score of a target.", show_default=str(_DEFAULT.pick_min_score))
+]
 Ros = Annotated[bool, typer.Option("--ros", help="Publish the results in ROS 2.")]
 View = Annotated[bool, typer.Option("--view", help="Serve a page with the newest frame.")]
 ViewAddress = Annotated[str, typer.Option(help="Where --view listens. It has no password.", metavar="HOST:PORT")]

@@ -17,13 +17,14 @@ from fastfruit.config import Config
 from fastfruit.errors import InputError, warn
 from fastfruit.methods import LEARNED_METHODS
 from fastfruit.outputs import systemd
+from fastfruit.outputs.crop_hint import CropHint
 from fastfruit.outputs.folder import ResultFolder
 from fastfruit.outputs.health import DepthAlarm
 from fastfruit.outputs.json_lines import JsonLines
 from fastfruit.outputs.ros import RosOutput
 from fastfruit.outputs.terminal import Summary
 from fastfruit.pipeline import Pipeline
-from fastfruit.robot import Picker, stages_for
+from fastfruit.robot import Picker, postprocessors_for
 from fastfruit.runtime import Output, Runtime
 from fastfruit.sources import Source, names_camera, open_source
 
@@ -35,6 +36,8 @@ def run(
     names: Annotated[
         list[str], typer.Argument(metavar="SOURCE...", help="Pictures, a set, a video, a recording or a camera.")
     ],
+    crop: options.CropName = None,
+    quality: options.Quality = None,
     method: options.Method = None,
     model: options.Model = None,
     classes: options.Classes = None,
@@ -61,6 +64,7 @@ def run(
     gripper_radius_mm: options.GripperRadius = None,
     workspace_m: options.Workspace = None,
     pick_diameter_mm: options.PickDiameter = None,
+    pick_min_score: options.PickMinScore = None,
     ros: options.Ros = False,
     view: options.View = False,
     view_address: options.ViewAddress = "127.0.0.1:8470",
@@ -84,7 +88,7 @@ def run(
         priorities = _for_each(jobs, config.priority or (0,), "--priority")
         pickers = {}
         for (source, pipeline), job_hz, rank in zip(jobs, rates_hz, priorities, strict=True):
-            own = stages_for(config, sequence=source.sequence)
+            own = postprocessors_for(config, sequence=source.sequence)
             runtime.add(source, pipeline, *own, rate_hz=job_hz or None, priority=rank)
             pickers[source.name, pipeline.config.method] = next((s for s in own if isinstance(s, Picker)), None)
         outputs = standard_outputs(config, sources, pipelines, out, json=json)
@@ -117,6 +121,7 @@ def standard_outputs(
     outputs += (
         [DepthAlarm(), *systemd.watchdog(len({source.name for source in sources}) * len(pipelines))] if live else []
     )
+    outputs.append(CropHint())
     summary = None if json else Summary(total, _devices(pipelines), live=live, several=several)
     return [*outputs, summary or JsonLines(sys.stdout.buffer)]
 
@@ -130,15 +135,15 @@ def _live_view(address: str) -> Output:
 
 
 def _pipelines(config: Config, sources: Sequence[str]) -> list[Pipeline]:
-    """Live jobs share the threads. A file's frames take one each, which gains more than splitting a network."""
+    """Live jobs share the threads. A file's frames take one each."""
     methods = [name.strip() for name in config.method.split(",")]
     files = sum(not names_camera(name) for name in sources)
     # Decoding a file keeps a core busy. A network's thread that has to wait for that core holds up the others.
     shared = min(config.threads, len(os.sched_getaffinity(0)) - files) // (len(sources) * len(methods))
-    threads = max(1, shared) if config.realtime or files < len(sources) else 1
+    config = config.replace(threads=max(1, shared)) if config.realtime or files < len(sources) else config.for_files()
     # Beside a learned method, the device and the model are meant for that one.
-    plain = config.replace(device="cpu", model="") if set(methods) & set(LEARNED_METHODS) else config
-    return [Pipeline(config if name in LEARNED_METHODS else plain, method=name, threads=threads) for name in methods]
+    plain = config.replace(device="cpu", model="", quality="fast") if set(methods) & set(LEARNED_METHODS) else config
+    return [Pipeline(config if name in LEARNED_METHODS else plain, method=name) for name in methods]
 
 
 def _for_each(jobs: Sequence[object], values: tuple[T, ...], flag: str) -> tuple[T, ...]:

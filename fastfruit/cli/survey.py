@@ -36,6 +36,8 @@ def survey(
     reference: Annotated[Path | None, typer.Option(help="Caliper sizes or hand counts.", metavar="FILE.csv")] = None,
     scheduler: Annotated[str | None, typer.Option(help="Run on this Dask cluster.", metavar="ADDRESS")] = None,
     threads: Annotated[int | None, typer.Option(help="Cores to use.", show_default="all")] = None,
+    crop: options.CropName = None,
+    quality: options.Quality = None,
     method: options.Method = None,
     model: options.Model = None,
     classes: options.Classes = None,

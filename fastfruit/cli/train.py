@@ -1,48 +1,70 @@
 """`fastfruit train`."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from fastfruit.errors import InputError
+from fastfruit.errors import InputError, warn
 from fastfruit.methods import LEARNED_METHODS
 from fastfruit.outputs.terminal import printable
 
 
 def train(
     datasets: Annotated[
-        list[Path] | None, typer.Argument(help="Sets with COCO, YOLO or LabelMe labels. The first names the classes.")
+        list[Path] | None, typer.Argument(help="Sets with COCO, YOLO or LabelMe labels. The first names the crops.")
     ] = None,
     method: Annotated[
-        str | None, typer.Option(help="fused for round fruit, keypoints, or thermal.", show_default="by the labels")
+        str | None, typer.Option(help="fused, keypoints or thermal.", show_default="by the labels")
     ] = None,
     out: Annotated[Path, typer.Option(help="The model folder to write.", metavar="DIR")] = Path("fastfruit-model"),
     minutes: Annotated[float, typer.Option(min=0.01, help="How long to learn.")] = 8,
     start: Annotated[
         str | None, typer.Option(help="A model to continue from, or imagenet.", metavar="PATH", show_default="shipped")
     ] = None,
+    crops: Annotated[
+        str | None, typer.Option(help="The crops to learn.", metavar="NAME,...", show_default="the first set's")
+    ] = None,
+    quality: Annotated[Literal["fast", "accurate"], typer.Option(help="The kind of model.")] = "fast",
     prune: Annotated[bool, typer.Option("--prune", help="Halve the detector's inner widths, for speed.")] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Fine-tune a model, on a GPU if there is one. The same command resumes an interrupted run."""
-
-    def report(line: str) -> None:
-        typer.echo(printable(line))
-
-    try:
-        if method == "thermal":
+    fault, accurate = "", quality == "accurate"
+    if accurate and (prune or method not in (None, "fused")):
+        raise InputError("the accurate model is only a detector; leave --method and --prune out")
+    if method == "thermal":
+        with needing_pytorch():
             from fastfruit.training.thermal import train_thermal
 
-            train_thermal(datasets or [], out, report)
-        elif method in (*LEARNED_METHODS, None) and datasets:
+        train_thermal(datasets or [], out, report)
+    elif method in (*LEARNED_METHODS, None) and datasets:
+        with needing_pytorch():
             from fastfruit.training import train as training
             from fastfruit.training.fit import Schedule
 
-            method = training.train(datasets, out, Schedule(minutes, seed, prune), method, start, report)
-        else:
-            raise InputError("train needs a DATASET and a method that learns: fused, keypoints or thermal")
+        names = tuple(dict.fromkeys(name.strip().lower() for name in crops.split(","))) if crops else ()
+        recipe = training.Recipe(Schedule(minutes, seed, prune), method, start, names, accurate)
+        info, fault = training.train(datasets, out, recipe, report)
+        method = "keypoints" if info.keypoints else "fused"
+    else:
+        raise InputError("train needs a DATASET and a method that learns: fused, keypoints or thermal")
+    command = f"fastfruit run SOURCE --method {method} --model {shlex.quote(str(out))}"
+    report(f"Saved. Try it with: {command}" if fault else f"Done. Use it with: {command}")
+    if fault:
+        warn(fault)
+
+
+def report(line: str) -> None:
+    typer.echo(printable(line))
+
+
+@contextmanager
+def needing_pytorch() -> Iterator[None]:
+    try:
+        yield
     except ModuleNotFoundError as error:
         raise InputError(f"training needs {error.name}; in the checkout, run: pip install '.[train]'") from None
-    report(f"Done. Use it with: fastfruit run SOURCE --method {method} --model {shlex.quote(str(out))}")

@@ -107,8 +107,8 @@ def _time_method(pipeline: Pipeline, frames: list[Frame], seconds: float) -> Met
                 threading.Thread(target=sample_power, daemon=True).start()
             ages_ms.append(result.age_ms or 0)
             counts.append(len(result.detections))
-            for stage, ms in result.timings_ms.items():
-                stages_ms[stage].append(ms)
+            for step, ms in result.timings_ms.items():
+                stages_ms[step].append(ms)
     finally:
         done.set()
     p50_ms, p99_ms = np.percentile(ages_ms, [50, 99]).round(2).tolist()
@@ -116,7 +116,7 @@ def _time_method(pipeline: Pipeline, frames: list[Frame], seconds: float) -> Met
         size=_size(frames[0].color),
         device=pipeline.device,
         fruit=statistics.median(counts),
-        stages_ms={stage: round(statistics.median(times), 2) for stage, times in stages_ms.items()},
+        stages_ms={step: round(statistics.median(times), 2) for step, times in stages_ms.items()},
         age_p50_ms=p50_ms,
         age_p99_ms=p99_ms,
         frames=count,

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfruit import kernels
 from fastfruit.arrays import Array
-from fastfruit.formats.labels.patches import Patch, union
+from fastfruit.formats.patch import Patch, union
 from fastfruit.result import Fruit
 
 EDGE_TOLERANCE_PX = 3  # the rough-set paper's sliding window

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfruit.camera.calibration import load_calibration
 from fastfruit.config import Config
+from fastfruit.crops import crop_named
 from fastfruit.detections.boxes import box_ious
 from fastfruit.errors import InputError
 from fastfruit.evaluation import average_precision
@@ -40,13 +41,14 @@ def evaluate(labelled: LabelledSet, config: Config, on_mistakes: OnMistakes = la
 class _Scorecard:
     def __init__(self, labelled: LabelledSet, config: Config, on_mistakes: OnMistakes) -> None:
         self._set, self._on_mistakes = labelled, on_mistakes
-        self._pipeline = Pipeline(config, threads=1)  # the threads take a picture each
-        self._eager = Pipeline(config, threads=1, min_score=average_precision.MIN_SCORE)
-        self._classes = config.classes or self._pipeline.method.classes
+        self._pipeline = Pipeline(config.for_files())
+        self._eager = Pipeline(config.for_files(), min_score=min(average_precision.MIN_SCORE, config.min_score))
+        self._classes = self._pipeline.classes
         if not set(self._classes) & set(labelled.names.values()):
+            known = [name for name in labelled.names.values() if crop_named(name).model and not config.model]
             raise InputError(
                 f"{labelled.folder}: the labels are of {', '.join(labelled.names.values())}, but the model finds "
-                f"{', '.join(self._classes)}; choose another --model"
+                f"{', '.join(self._classes)}; choose {f'--crop {known[0]}' if known else 'another --model'}"
             )
         self._precision = average_precision.AveragePrecision(self._classes)
         self._outlines, self._sizes = OutlineScores(), SizeScores()
@@ -55,7 +57,10 @@ class _Scorecard:
 
     def find(self, frame: Frame) -> tuple[list[Fruit], list[Fruit]]:
         """At the set score, and down to the lowest that AP counts."""
-        return self._pipeline.process(frame).fruits, self._eager.process(frame).fruits
+        config, eager = self._pipeline.config, self._eager.process(frame).fruits
+        if config.quality == "accurate":  # too slow to run twice
+            return [fruit for fruit in eager if fruit.score >= config.min_score], eager
+        return self._pipeline.process(frame).fruits, eager
 
     def add(self, picture: Picture, fruits: list[Fruit], eager_fruits: list[Fruit]) -> None:
         named = [(self._set.names[label.category_id], label) for label in self._set.annotations[picture.id]]

@@ -35,8 +35,9 @@ class Network:
         self.output_names = [node.name for node in self._session.get_outputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
-    def __call__(self, images: Array) -> list[Array]:
-        outputs: list[Array] = self._session.run(None, {self.inputs[0].name: images})
+    def __call__(self, *inputs: Array) -> list[Array]:
+        feed = {node.name: values for node, values in zip(self.inputs, inputs, strict=True)}
+        outputs: list[Array] = self._session.run(None, feed)
         return outputs
 
     def _open(self, path: Path, providers: list[tuple[str, dict[str, Any]]]) -> Any:

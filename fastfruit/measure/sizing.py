@@ -1,39 +1,41 @@
 """Places and sizes the fruit of any method: the angle from the outline, the range from the depth."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.camera.model import Camera
 from fastfruit.detections import Detections
-from fastfruit.detections.boxes import extents
+from fastfruit.detections.rows import Rows
 from fastfruit.frame import Frame
 from fastfruit.measure.fit import Fit
-from fastfruit.measure.shapes import fit_shapes, place_keypoints
+from fastfruit.measure.keypoints import place_keypoints
+from fastfruit.measure.revolution import fit_revolutions
 from fastfruit.measure.spheres import fit_spheres
+from fastfruit.measure.squat import fit_squat
+from fastfruit.measure.tubes import fit_tubes
 
-# A doubtful fruit is reported, but gives an arm no target. Depth that is flat like a leaf calls for a higher score.
-BULGES, MIN_SCORES = (0.2, 0.9), (0.72, 0.5)
 MIN_DIAMETER_PX = 10
 MIN_VISIBLE = 0.4
 MIN_PROBES = 10  # of the 96 that an unhidden fruit gets
 MIN_ROUGH_PROBES = 4
 MIN_VALID_SHARE = 0.12
 MIN_AGREEING_SHARE = 0.55
-MAX_ASPECT = 2.0  # of an outline that is sized as a sphere
+MAX_ASPECT = 1.35  # of an outline that is sized as a sphere
 OUT_OF_TIME = "the depth is from another moment"
-PLAUSIBLE_MM = (12, 160)  # from a fruitlet to more than any apple
 WRONG_UNIT_SHARE = 0.6  # of the clear fruit
 
 # One standard deviation of each error in a diameter.
-SHAPE_SD = 0.035  # share of it: one view of a fruit that is no sphere
 SCALE_SD = 0.02  # share of it: a depth camera's usual error of scale
+OBLONG_SD, ROUND_ASPECT = 0.4, 1.15  # share of it, times the aspect beyond a round fruit's
 OUTLINE_SD_PX = 1.0
 HIDDEN_SD = 0.15  # share of it, times the share that is hidden
 
 
 @dataclass(frozen=True, eq=False)
-class Measurements:
+class Measurements(Rows):
     """Parallel to the detections. A row holds NaN exactly where `unmeasured` gives a reason."""
 
     centers_m: Array  # N×3
@@ -58,14 +60,16 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
     if not frame.depth_in_time:
         return Measurements.none(count, OUT_OF_TIME)
     fit = fit_spheres(frame.depth, frame.depth_unit_m, camera, detections)
-    if detections.spines:
-        fit = fit_shapes(frame, camera, detections, detections.spines, fit)
+    for fit_shape, rows in _other_shapes(detections):
+        if rows.any():
+            with np.errstate(all="ignore"):  # a fruit without depth or area gives NaN, and is not measured
+                fit.overwrite(rows, fit_shape(frame, camera, detections.select(rows), fit.select(rows)))
 
     faults = _faults(fit, detections)
     first_fault = np.argmax([*faults.values(), np.ones(count, bool)], axis=0)
     reasons = [*faults, None]
     keep = np.where(first_fault == len(faults), 1, np.nan)
-    kept = fit._replace(centers_m=fit.centers_m * keep[:, None], anchors_m=fit.anchors_m * keep[:, None, None])
+    kept = replace(fit, centers_m=fit.centers_m * keep[:, None], anchors_m=fit.anchors_m * keep[:, None, None])
     return Measurements(
         centers_m=kept.centers_m,
         diameters_mm=fit.diameters_mm * keep,
@@ -78,10 +82,21 @@ def measure(frame: Frame, detections: Detections) -> Measurements:
     )
 
 
+def _other_shapes(detections: Detections) -> Iterator[tuple[Callable[[Frame, Camera, Detections, Fit], Fit], Array]]:
+    """Each shape that is no sphere, and its fruit."""
+    if detections.may_be("revolution"):
+        yield fit_revolutions, detections.have_shape("revolution")
+    if detections.spines:
+        yield fit_tubes, detections.spines.long
+        yield fit_squat, detections.have_shape("squat", "squat-or-tube") & ~detections.spines.long
+
+
 def _relative_sds(fit: Fit, detections: Detections) -> Array:
     outline = detections.width_sd**2 + (OUTLINE_SD_PX / np.maximum(fit.diameters_px, 1)) ** 2
     hidden = (HIDDEN_SD * (1 - detections.visible)) ** 2
-    return np.asarray(np.sqrt(SHAPE_SD**2 + SCALE_SD**2 + outline + hidden + fit.scatter**2))
+    shape = detections.of_crops("shape_sd") ** 2
+    oblong = (OBLONG_SD * (fit.aspects - ROUND_ASPECT).clip(0)) ** 2
+    return np.asarray(np.sqrt(shape + SCALE_SD**2 + outline + hidden + oblong + fit.scatter**2))
 
 
 def _center_sds_m(fit: Fit, detections: Detections) -> Array:
@@ -92,23 +107,20 @@ def _center_sds_m(fit: Fit, detections: Detections) -> Array:
 
 def _faults(fit: Fit, detections: Detections) -> dict[str, Array]:
     """In the order in which they are given as the reason."""
-    sides_px = np.ptp(extents(detections.outlines), axis=0)
     faults = {
         "too small in the picture": fit.diameters_px < MIN_DIAMETER_PX,
         "mostly hidden": (detections.visible < MIN_VISIBLE) | (fit.probes < MIN_PROBES),
         "too little depth on the fruit": (fit.valid < MIN_PROBES) | (fit.valid < MIN_VALID_SHARE * fit.probes),
         "the depth on the fruit is not one surface": fit.agreeing < MIN_AGREEING_SHARE * fit.valid,
-        "not round: use --method keypoints": (sides_px.max(axis=1) > MAX_ASPECT * sides_px.min(axis=1))
-        & (not detections.spines),
+        "not round: choose its crop with --crop": fit.aspects > MAX_ASPECT,
     }
-    clear = ~np.any([*faults.values()], axis=0) & (detections.scores >= MIN_SCORES[0])
-    return faults | {
-        "implausible size: check the depth unit": _implausible(fit.diameters_mm, clear),
-        "too doubtful to place": detections.scores < np.interp(fit.bulges, BULGES, MIN_SCORES),
-    }
+    doubtful = detections.scores < detections.trusted_score
+    implausible = _implausible(fit.diameters_mm, detections, ~np.any([*faults.values(), doubtful], axis=0))
+    return faults | {"implausible size: check the depth unit": implausible, "too doubtful to place": doubtful}
 
 
-def _implausible(diameters_mm: Array, clear: Array) -> Array:
+def _implausible(diameters_mm: Array, detections: Detections, clear: Array) -> Array:
     """In a wrong depth unit, the smallest fruit could still pass for a large one, far away. Its neighbours tell."""
-    outside = ~((diameters_mm > PLAUSIBLE_MM[0]) & (diameters_mm < PLAUSIBLE_MM[1]))
+    least_mm, most_mm = detections.of_crops("diameter_mm").T
+    outside = ~((diameters_mm > least_mm) & (diameters_mm < most_mm))
     return np.asarray(outside | (np.count_nonzero(outside & clear) > max(2, WRONG_UNIT_SHARE * clear.sum())))

@@ -16,13 +16,22 @@ from fastfruit.measure.fit import Fit
 def fit_spheres(depth: Array, unit_m: float, camera: Camera, detections: Detections) -> Fit:
     cones, ranges = _cones_and_ranges(depth, camera, detections)
     sights, tan_half_angles = cones["axis"], cones["tan_half_angle"]
-    distances, spreads = ranges["distance"].astype(np.float64), ranges["spread"]
-    counts = ranges["probes"], ranges["valid"], ranges["agreeing"], ranges["bulge"]
-    diameters_mm = 2000 * unit_m * distances * tan_half_angles / np.hypot(1, tan_half_angles)
-    sizes = diameters_mm, 2 * tan_half_angles * camera.fx, spreads / np.maximum(distances, 1e-9)
+    distances = ranges["distance"].astype(np.float64)
     centers_m = sights * (unit_m * distances)[:, None]
     anchors_m = centers_m[:, None].repeat(3, axis=1)
-    return Fit._make([centers_m, *sizes, *counts, np.full(len(sights), np.nan), anchors_m, 0 * anchors_m])
+    return Fit(
+        centers_m=centers_m,
+        diameters_mm=2000 * unit_m * distances * tan_half_angles / np.hypot(1, tan_half_angles),
+        diameters_px=2 * tan_half_angles * camera.fx,
+        scatter=ranges["spread"] / np.maximum(distances, 1e-9),
+        probes=ranges["probes"],
+        valid=ranges["valid"],
+        agreeing=ranges["agreeing"],
+        aspects=cones["aspect"],
+        lengths_mm=np.full(len(sights), np.nan),
+        anchors_m=anchors_m,
+        headings=0 * anchors_m,
+    )
 
 
 def _cones_and_ranges(depth: Array, camera: Camera, detections: Detections) -> tuple[Array, Array]:
@@ -33,16 +42,12 @@ def _cones_and_ranges(depth: Array, camera: Camera, detections: Detections) -> t
 
 def complete_hidden(frame: Frame, detections: Detections) -> Detections:
     """In colour, a green leaf's edge can pass for a fruit's. In depth it cannot."""
-    if (
-        frame.depth is None
-        or frame.camera is None
-        or not frame.depth_in_time
-        or not len(detections)
-        or detections.spines
-    ):
+    is_sphere = detections.have_shape("sphere")
+    if frame.depth is None or frame.camera is None or not frame.depth_in_time or not is_sphere.any():
         return detections
     depth, camera, masks = readable(frame.depth), frame.camera, detections.masks
     cones, ranges = _cones_and_ranges(depth, camera, detections)
+    ranges["distance"] *= is_sphere  # the others stay as they are
     lens = camera.fx, camera.cx, camera.cy
     outlines = complete_outlines(
         depth, lens, detections.outlines, cones, ranges, masks.boxes, masks.starts, masks.pixels

@@ -9,7 +9,7 @@ from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.methods.depth_peaks import DepthPeaks
 from fastfruit.methods.gray_patch import GrayPatch
-from fastfruit.methods.learned.fused import Fused, Keypoints
+from fastfruit.methods.learned.choice import choose_chain
 from fastfruit.methods.rough_edge import RoughEdge
 from fastfruit.methods.thermal import Thermal
 from fastfruit.trace import Trace
@@ -22,12 +22,12 @@ class Method(Protocol):
 
 
 METHODS: dict[str, Callable[[Config], Method]] = {
-    "fused": Fused,
+    "fused": choose_chain,
     "rough-edge": RoughEdge,
     "depth-peaks": DepthPeaks,
     "gray-patch": GrayPatch,
     "thermal": Thermal,
-    "keypoints": Keypoints,
+    "keypoints": choose_chain,
 }
 LEARNED_METHODS = ("fused", "rough-edge", "keypoints")  # those with networks
 

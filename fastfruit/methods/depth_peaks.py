@@ -32,6 +32,7 @@ class DepthPeaks:
 
     def __init__(self, config: Config) -> None:
         self._min_score = config.min_score
+        self._radii_m = [radius_m * regions.size_factor(config) for radius_m in RADII_M]
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         if frame.depth is None or frame.camera is None:
@@ -46,7 +47,7 @@ class DepthPeaks:
         clusters = _color_clusters(color, trace)
         trace.lap("cluster")
 
-        fits = fit_bumps(depth_m, clusters, centers, lens, *RADII_M)
+        fits = fit_bumps(depth_m, clusters, centers, lens, *self._radii_m)
         scores = _scores(fits, color)
         kept = regions.best_circles(fits["circle"], scores, self._min_score)
         trace.show("circles", lambda: stages.circles(color, fits["circle"], scores, kept))

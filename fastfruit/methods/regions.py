@@ -9,16 +9,28 @@ import numpy as np
 from fastfruit._native import distinct_circles, fit_regions
 from fastfruit.arrays import Array
 from fastfruit.camera.depth import is_valid
+from fastfruit.config import Config
+from fastfruit.crops import CROPS, DEFAULT_CROP, Crop, crop_named
 from fastfruit.detections import Detections, Masks
 from fastfruit.errors import FrameError
 from fastfruit.frame import Frame
 from fastfruit.inference.pyramid import Pyramid
 
-CLASSES = ("apple",)
+CLASSES = ("",)  # these methods cannot tell what they find, so the pipeline names it after the crop
 MAX_SEEDS = 2000
 WIDTH_SD = 0.17  # a circle through a colour's or a depth's edge is a rough measure
 _SEEDS = np.arange(20) + 0.5
 _SUNFLOWER = 0.75 * np.sqrt(_SEEDS / 20) * np.stack([np.cos(2.4 * _SEEDS), np.sin(2.4 * _SEEDS)])
+
+
+def size_factor(config: Config) -> float:
+    """How much larger the crop is than the default one, for which the methods state their sizes."""
+    return CROPS.get(config.crop, CROPS[DEFAULT_CROP]).diameter_mm[1] / CROPS[DEFAULT_CROP].diameter_mm[1]
+
+
+def as_crop(found: Detections, name: str) -> Detections:
+    """Their outlines are circles, whatever the crop's shape."""
+    return replace(found, classes=(name,), crops=(Crop(diameter_mm=crop_named(name).diameter_mm),))
 
 
 def shrink_to(color: Array, longest_px: int) -> tuple[Array, int]:

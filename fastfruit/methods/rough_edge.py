@@ -8,10 +8,11 @@ import numpy as np
 from fastfruit import kernels
 from fastfruit.arrays import Array
 from fastfruit.config import Config
-from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
+from fastfruit.detections import Detections, Masks
+from fastfruit.detections.outlines import resampled
 from fastfruit.frame import Frame
 from fastfruit.methods import regions, stages
-from fastfruit.methods.learned.fused import Fused
+from fastfruit.methods.learned.choice import choose_chain
 from fastfruit.trace import Trace
 
 CLUSTERS = 2
@@ -23,12 +24,12 @@ OPENING = 0.06  # of the box: the paper's fixed three erosions would erase small
 
 class RoughEdge:
     def __init__(self, config: Config) -> None:
-        self._fused = Fused(config)
-        self.classes, self.device = self._fused.classes, self._fused.device
+        self._chain = chain = choose_chain(config)
+        self.classes, self.device, self.segmenter = chain.classes, chain.device, chain.segmenter
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace = trace or Trace()
-        found = self._fused.find(frame, trace)
+        found = self._chain.find(frame, trace)
         corners, masks, outlines = [], [], found.outlines.copy()
         for row, box in enumerate(found.masks.boxes):
             left, top, mask = segment(frame.color, box)
@@ -72,10 +73,4 @@ def _outline(mask: Array) -> Array:
     """The rough-set edge, closed by its convex hull where a leaf has broken it."""
     edge = kernels.rough_edge(cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT))
     hull = cv2.convexHull(cv2.findNonZero(edge.view(np.uint8))).reshape(-1, 2) - 1.0
-    corners = np.append(hull[:, 0] + 1j * hull[:, 1], complex(*hull[0]))
-    lengths = np.append(0, np.abs(np.diff(corners)).cumsum())
-    points = np.interp(np.arange(OUTLINE_POINTS) * (lengths[-1] / OUTLINE_POINTS), lengths, corners)
-    # The edge band straddles the true outline, which runs one pixel inside the band's hull.
-    outward = points - points.mean()
-    points -= outward / np.maximum(np.abs(outward), 2)
-    return np.column_stack([points.real, points.imag])
+    return resampled(hull, -1)  # the edge band straddles the true outline

@@ -16,7 +16,7 @@ WAIT_S = 0.02  # for the first pose after an exposure, from a robot that is stil
 
 
 class RobotFrame:
-    """A stage. The pose is the fixed one, or that of `poses` or the trajectory file, or else the frame's own.
+    """A postprocessor. The pose is the fixed one, or that of `poses` or the trajectory file, or else the frame's own.
 
     Keywords are `Config` fields, and override `config`.
     """

@@ -18,14 +18,13 @@ from fastfruit.result import Pick, Result
 
 OUTCOMES = ("picked", "failed")
 MAX_MARKS = 20_000
-MIN_SCORE = 0.7  # most leaves that pass for fruit score less
 PEDUNCLE_RADIUS_M = 0.012
 _PASSAGES = (None, "the approach has unknown depth, or leaves the picture", "the approach is blocked")
 _lens = lru_cache(8)(Camera.lens)
 
 
 class Picker:
-    """A stage, after `RobotFrame` and the tracker. Keywords are `Config` fields, and override `config`."""
+    """A postprocessor, after `RobotFrame` and the tracker. Keywords are `Config` fields, and override `config`."""
 
     def __init__(self, config: Config | None = None, **settings: object) -> None:
         self._config = config = (config or Config()).replace(**settings)
@@ -93,7 +92,7 @@ class Picker:
         checks = {
             "its peduncle is not seen": np.isnan(places_m[:, 0]),
             "outside the workspace": ((places_m < low_m) | (places_m > high_m)).any(axis=1),
-            "too doubtful to pick": result.detections.scores < MIN_SCORE,
+            "too doubtful to pick": result.detections.scores < self._config.pick_min_score,
             "too small to pick": diameters_mm < least_mm,
             "too large to pick": diameters_mm > most_mm,
             "": np.ones(len(ids), bool),
@@ -106,18 +105,18 @@ class Picker:
 
 
 def _targets(result: Result) -> Array:
-    """Rows of the `Target` that cpp/core/approach.hpp describes: a fruit's middle, or a vegetable's peduncle."""
-    steady, measured, names = (
-        result.tracks or result.measurements,
-        result.measurements,
-        result.detections.keypoint_names,
-    )
+    """Rows of the `Target` that cpp/core/approach.hpp describes: each fruit's centre or its peduncle."""
+    steady, measured, found = result.tracks or result.measurements, result.measurements, result.detections
     radii_m = steady.diameters_mm / 2000
-    if "peduncle" not in names or measured.keypoints_m is None:
-        return np.column_stack([steady.centers_m, radii_m, radii_m])
-    peduncles_m = measured.keypoints_m[:, names.index("peduncle")] + steady.centers_m - measured.centers_m
-    own_m = np.linalg.norm(peduncles_m - steady.centers_m, axis=1) + radii_m
-    return np.column_stack([peduncles_m, np.full(len(radii_m), PEDUNCLE_RADIUS_M), own_m])
+    targets = np.column_stack([steady.centers_m, radii_m, radii_m])
+    if (by_peduncle := found.of_crops("grasp") == "peduncle").any():
+        offsets_m = np.full((len(found), 3), np.nan)
+        if "peduncle" in found.keypoint_names and measured.keypoints_m is not None:
+            offsets_m = measured.keypoints_m[:, found.keypoint_names.index("peduncle")] - measured.centers_m
+        own_m = np.linalg.norm(offsets_m, axis=1) + radii_m
+        peduncles = np.column_stack([steady.centers_m + offsets_m, np.full(len(found), PEDUNCLE_RADIUS_M), own_m])
+        targets[by_peduncle] = peduncles[by_peduncle]
+    return targets
 
 
 def _gripper_frames(ways: Array) -> Array:

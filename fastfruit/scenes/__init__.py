@@ -4,6 +4,7 @@ from fastfruit.scenes.greenhouse import greenhouse
 from fastfruit.scenes.orchard import Canopy, orchard
 from fastfruit.scenes.plants import SceneFruit, apple, leaves
 from fastfruit.scenes.scene import Light, Scene
+from fastfruit.scenes.tree_fruit import tree_fruit
 from fastfruit.scenes.vegetables import vegetable
 from fastfruit.scenes.view import FruitTruth, View
 
@@ -18,5 +19,6 @@ __all__ = [
     "greenhouse",
     "leaves",
     "orchard",
+    "tree_fruit",
     "vegetable",
 ]

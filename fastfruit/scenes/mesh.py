@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.measure.vectors import unit
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,6 @@ def surface(
     )
 
 
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12))
-
-
 def frames(along: Array, facing: Array) -> Array:
     """…×3×3 rotations whose rows are: sideways, `along`, and the normal nearest to `facing`."""
     along = unit(along)
@@ -71,6 +68,13 @@ def mean_caliper(grid: Array) -> float:
     """The width of a body about the y axis, averaged over the turns of a caliper."""
     jaws = np.linspace(0, np.pi, 18, endpoint=False)
     return float(np.ptp(grid.reshape(-1, 3)[:, ::2] @ np.stack([np.cos(jaws), np.sin(jaws)]), axis=0).mean())
+
+
+def sized(grid: Array, length: float) -> Array:
+    """A body about the y axis, centred, and scaled to a diameter of 1 and this length."""
+    grid = grid - (grid.max(axis=(0, 1)) + grid.min(axis=(0, 1))) / 2
+    width = mean_caliper(grid)
+    return np.asarray(grid / [width, np.ptp(grid[..., 1]) / length, width])
 
 
 def tubes(paths_m: Array, radii_m: Array | float, sides: int = 7) -> Array:

@@ -10,7 +10,8 @@ from fastfruit.scenes import plants, textures
 from fastfruit.scenes.mesh import Material, Mesh, surface, tubes
 from fastfruit.scenes.plants import SceneFruit
 from fastfruit.scenes.scene import Scene
-from fastfruit.scenes.vegetables import any_vegetable
+from fastfruit.scenes.species import SPECIES
+from fastfruit.scenes.vegetables import VEGETABLES
 
 GROUND_Y_M = 1.0
 _TO_CAMERA = np.array([0.0, 0.0, -1.0])
@@ -42,7 +43,7 @@ class Canopy:
         branches_m = np.concatenate([limbs_m, *(_spur(limbs_m, fruit) for fruit in fruits)])
         radii_m = np.append(rng.uniform(0.004, 0.01, len(limbs_m)), np.full(len(fruits), 0.004))
         taper = np.linspace(1, 0.35, branches_m.shape[1]) * radii_m[:, None]
-        wood = plants.wood(rng, branches_m, taper, green=self.species != "apple")
+        wood = plants.wood(rng, branches_m, taper, green=self.species in VEGETABLES)
         return fruits, [wood, self._leaves(rng, branches_m, fruits)]
 
     def _branches(self, rng: Generator) -> Array:
@@ -69,7 +70,7 @@ class Canopy:
 
     def _fruit(self, rng: Generator, center_m: Array, diameter_mm: float) -> SceneFruit:
         if self.species != "apple":
-            return any_vegetable(rng, self.species, center_m, diameter_mm, tilt=0.35)
+            return SPECIES[self.species](rng, center_m, diameter_mm, 0.35)
         redness = self.redness + rng.normal(0, 0.12)
         return plants.apple(rng, center_m, diameter_mm, redness=redness, rows=32 if self.detailed else 14)
 

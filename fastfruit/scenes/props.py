@@ -1,4 +1,4 @@
-"""Things that a robot meets and must not pick: balls, cups, tools, marker tape and tags."""
+"""Things that a robot meets and must not pick: cups, tools, marker tape and tags."""
 
 import numpy as np
 from numpy.random import Generator
@@ -12,10 +12,7 @@ _PAINTS = [
     *[(205, 30, 35), (225, 60, 45), (235, 105, 30), (235, 200, 40), (60, 165, 70), (150, 205, 90)],
     *[(70, 175, 165), (35, 80, 190), (240, 240, 240), (25, 25, 28), (215, 165, 125), (235, 150, 170)],
 ]
-# A plain ball in a fruit's colour is left out: nothing in a small picture tells it from a fruit.
-_BALL_PAINTS = [(245, 245, 245), (225, 222, 215), (160, 160, 165), (35, 80, 190), (70, 175, 175), (25, 25, 28)]
 _TAPE_REDS = [(205, 30, 35), (225, 60, 45), (190, 45, 70), (140, 35, 55), (230, 90, 105)]
-_POLAR = np.linspace(0.02, np.pi - 0.02, 24)
 
 
 def _paint(rng: Generator, palette: list[tuple[int, int, int]] = _PAINTS) -> Array:
@@ -27,17 +24,6 @@ def _plastic(rng: Generator) -> Material:
     pattern = [0 * U, np.sin(rng.uniform(3, 14) * V + rng.uniform(0, 6)), textures.noise(rng, 7, 9)][rng.integers(3)]
     texture = textures.mix(_paint(rng), _paint(rng), (pattern - 0.5) * 20)
     return Material(texture, rng.uniform(0, 0.6), rng.uniform(5, 80))
-
-
-def _ball(rng: Generator) -> tuple[Array, Material]:
-    return lathe(np.sin(_POLAR), np.cos(_POLAR)) / 2, Material(_paint(rng, _BALL_PAINTS), rng.uniform(0, 0.3))
-
-
-def _tennis_ball(rng: Generator) -> tuple[Array, Material]:
-    felt = textures.mottled(rng, linear(rng.uniform(195, 230), rng.uniform(235, 255), rng.uniform(60, 140)), 0.03)
-    seam = 1.6 - np.abs(V - 0.5 - 0.27 * np.sin(4 * np.pi * U)) * 55
-    line = textures.mix(linear(235, 235, 225), linear(130, 140, 95), rng.random())
-    return lathe(np.sin(_POLAR), np.cos(_POLAR)) / 2, Material(textures.mix(felt, line, seam))
 
 
 def _vessel(rng: Generator) -> tuple[Array, Material]:
@@ -84,7 +70,7 @@ def _tape(rng: Generator) -> tuple[Array, Material]:
     return grid, Material(texture, rng.uniform(0, 0.5), translucency=0.6)
 
 
-_MAKERS = [_ball, _tennis_ball, _vessel, _vessel, _block, _tool, _tape, _tape, _tape]
+_MAKERS = [_vessel, _vessel, _block, _tool, _tape, _tape, _tape]
 
 
 def random_prop(rng: Generator, center_m: Array, size_m: float) -> Mesh:

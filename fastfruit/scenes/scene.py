@@ -9,7 +9,8 @@ import numpy as np
 from fastfruit._native import rasterize, shade
 from fastfruit.arrays import Array
 from fastfruit.camera.model import Camera
-from fastfruit.scenes.mesh import Mesh, frames, unit
+from fastfruit.measure.vectors import unit
+from fastfruit.scenes.mesh import Mesh, frames
 from fastfruit.scenes.plants import SceneFruit
 from fastfruit.scenes.view import FruitTruth, View
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from fastfruit.arrays import Array
 from fastfruit.scenes import skins, textures
-from fastfruit.scenes.mesh import Material, frames, lathe, mean_caliper, surface, tubes
+from fastfruit.scenes.mesh import Material, frames, lathe, sized, surface, tubes
 from fastfruit.scenes.plants import DOWN, SceneFruit
 
 ROWS, COLUMNS = 36, 33
@@ -27,10 +27,7 @@ class _Body(NamedTuple):
 
 
 def _rounded(radii: Array, heights: Array, length: float) -> Array:
-    grid = lathe(radii, heights, COLUMNS)
-    grid -= (grid.max(axis=(0, 1)) + grid.min(axis=(0, 1))) / 2
-    width = mean_caliper(grid)
-    return np.asarray(grid / [width, np.ptp(grid[..., 1]) / length, width])
+    return sized(lathe(radii, heights, COLUMNS), length)
 
 
 def _superellipse(exponent: float) -> tuple[Array, Array]:
@@ -120,13 +117,6 @@ def vegetable(
         length_mm=length_mm,
         keypoints_m=np.stack([paths[0, CUT_AT], top, bottom]) @ to_scene + center_m,
     )
-
-
-def any_vegetable(rng: Generator, label: str, center_m: Array, size_mm: float, *, tilt: float) -> SceneFruit:
-    """Of random proportions, and about as bulky as a ball `size_mm` across. `tilt` scatters its axis, in radians."""
-    length = float(np.exp(rng.uniform(*np.log(VEGETABLES[label].lengths))))
-    diameter_mm = size_mm / max(length, 1) ** 0.65
-    return vegetable(rng, label, center_m, diameter_mm, length * diameter_mm, axis=DOWN + rng.normal(0, tilt, 3))
 
 
 def _stalk_and_sepals(rng: Generator, body: _Body, top: Array) -> tuple[Array, Array]:

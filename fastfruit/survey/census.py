@@ -16,9 +16,7 @@ from fastfruit.survey.quality import QualityMeter
 from fastfruit.survey.records import CountedFruit, Pass
 from fastfruit.tracking.tracker import Tracker
 
-CLEAR_SIGHTINGS = 3  # a real fruit is seen clearly now and then; a leaf that looks like one is not
-CLEAR_SCORE, CLEAR_SHARE = 0.73, 0.87  # or this share of the pass's best score, for a model that scores lower
-STEADY_SHARE = 0.8  # of its sightings in which a paler fruit is measured; a leaf's flat depth seldom passes
+MIN_SIGHTINGS = 3  # a real fruit is seen again; a leaf that looked like one is not
 SAME_FRUIT = 0.6  # of a diameter, between the centres of two tracks
 BEYOND, UNRANGED, DOUBTFUL = "beyond the range", "without any depth", "doubtful"
 
@@ -28,8 +26,7 @@ class _Track:
     first_frame: int
     epoch: int  # positions are comparable only between two restarts of the tracker
     labels: Counter[str] = field(default_factory=Counter)
-    best_scores: tuple[float, ...] = ()
-    measured: int = 0
+    trusted: int = 0  # sightings
     near: int = 0
     far: int = 0
     visible: float = 0.0
@@ -41,11 +38,10 @@ class _Track:
 
 
 class Census:
-    """A stage, after the tracker. Without a tracker, every fruit of every picture counts."""
+    """A postprocessor, after the tracker. Without a tracker, every fruit of every picture counts."""
 
     def __init__(self, tracker: Tracker | None, folder: Path, max_range_m: float) -> None:
         self._tracker, self._max_range_m = tracker, max_range_m
-        self._best_score = 0.0
         self._first_pose: Array | None = None
         self._tracks: dict[int, _Track] = {}
         self._pictures, self._meter = Pictures(folder), QualityMeter()
@@ -68,6 +64,7 @@ class Census:
                 key = fruit.track_id or len(self._tracks) + 1
                 track = self._tracks.setdefault(key, _Track(frame.index, self._tracker.resets if self._tracker else 0))
                 self._note(track, fruit, place_m, depth_m)
+                track.trusted += fruit.score >= result.detections.trusted_score or not self._tracker
                 seen[key] = fruit.box, fruit.visible
         if (pose := result.base_from_camera) is not None:
             self._first_pose = pose if self._first_pose is None else self._first_pose
@@ -80,9 +77,6 @@ class Census:
     def _note(self, track: _Track, fruit: Fruit, place_m: list[float], depth_m: float) -> None:
         track.labels[fruit.label] += 1
         track.visible = max(track.visible, fruit.visible)
-        track.best_scores = tuple(sorted((*track.best_scores, fruit.score))[-CLEAR_SIGHTINGS:])
-        self._best_score = max(self._best_score, fruit.score)
-        track.measured += fruit.center_m is not None
         track.near += depth_m <= self._max_range_m
         track.far += depth_m > self._max_range_m
         track.sizes_mm, track.base_m = (
@@ -92,19 +86,13 @@ class Census:
         if not np.isnan(place_m[2]):
             track.position_m = place_m[0], place_m[1], place_m[2]
 
-    def _clear(self, track: _Track) -> int:
-        if track.measured >= max(CLEAR_SIGHTINGS, STEADY_SHARE * track.labels.total()):
-            return track.measured
-        least = min(CLEAR_SCORE, CLEAR_SHARE * self._best_score) if self._tracker else 0
-        return sum(score >= least for score in track.best_scores)
-
     def _keep_last_picture(self, now_seen: dict[int, tuple[Box, float]]) -> None:
         """If a fruit that may count, and is in no picture yet, has just gone out of sight."""
         if self._last is None:
             return
         frame, seen = self._last
         gone = (self._tracks[key] for key in seen.keys() - now_seen.keys())
-        if any(self._clear(track) and track.near >= track.far and not track.picture for track in gone):
+        if any(track.trusted and track.near >= track.far and not track.picture for track in gone):
             name = self._pictures.keep(frame.index, frame.color, {key: box for key, (box, _) in seen.items()})
             for key, (_, visible) in seen.items():
                 if visible > self._tracks[key].picture_worth:
@@ -113,9 +101,12 @@ class Census:
     def finish(self, skipped: list[str]) -> Pass:
         self._keep_last_picture({})
         # In a set of pictures that barely overlap, no fruit can be seen three times.
-        typical = statistics.median([t.labels.total() for t in self._tracks.values() if self._clear(t)] or [0])
-        needed = CLEAR_SIGHTINGS if typical >= 3 * CLEAR_SIGHTINGS else 1
-        verdicts = {key: self._objection(track, needed) for key, track in self._tracks.items()}
+        sightings = [track.labels.total() for track in self._tracks.values() if track.trusted]
+        typical = statistics.median([count for count in sightings for _ in range(min(count, 100))] or [0])
+        needed = MIN_SIGHTINGS if typical >= 3 * MIN_SIGHTINGS else 1
+        verdicts = {
+            key: self._objection(track, needed) for key, track in self._tracks.items() if track.labels.total() >= needed
+        }
         groups = _same_fruit(
             {key: self._tracks[key] for key, verdict in verdicts.items() if not verdict}, merge=bool(self._tracker)
         )
@@ -126,7 +117,6 @@ class Census:
             for number, group in enumerate(groups, 1)
         ]
         pictures, thumbnails = self._pictures.finish({k: n for n, group in enumerate(groups, 1) for k in group}, fruits)
-        lasting = (key for key, track in self._tracks.items() if track.labels.total() >= needed)
         return Pass(
             frames=self._frames,
             tracked=bool(self._tracker),
@@ -134,7 +124,7 @@ class Census:
             position_frame=self._base_frame,
             length_m=round(length_m, 2) if drove else None,
             fruits=fruits,
-            left_out=dict(Counter(filter(None, (verdicts[key] for key in lasting)))),
+            left_out=dict(Counter(filter(None, verdicts.values()))),
             lost_frames=self._tracker.lost_frames if self._tracker else 0,
             restarts=self._tracker.resets if self._tracker else 0,
             quality=self._meter.quality(),
@@ -146,7 +136,7 @@ class Census:
     def _objection(self, track: _Track, needed: int) -> str:
         if track.far > track.near:
             return BEYOND
-        if self._clear(track) < needed:
+        if track.trusted < needed:
             return DOUBTFUL
         return UNRANGED if self._has_depth and not track.near else ""
 

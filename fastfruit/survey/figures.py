@@ -8,7 +8,7 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.evaluation.sizes import INTERVAL_90
 from fastfruit.survey.census import BEYOND, DOUBTFUL, UNRANGED
-from fastfruit.survey.records import CountedFruit, Pass
+from fastfruit.survey.records import VERSION, CountedFruit, Pass
 from fastfruit.survey.reference import Reference
 
 PERCENTILES = (5, 25, 50, 75, 95)
@@ -124,6 +124,8 @@ def warnings_of(found: Pass) -> list[str]:
         and 2 * sized < len(found.fruits),
         f"{found.left_out.get(UNRANGED)} fruit never had depth, may hang in the next row, and are left out.": UNRANGED
         in found.left_out,
+        f"Counted by fastfruit {found.counted_by}. To count it with {VERSION}, use a new --out.": found.counted_by
+        != VERSION,
         "More is left out as doubtful than is counted; the model may not suit this crop.": doubtful
         > max(len(found.fruits), 5),
         "All the fruit is beyond --max-range.": BEYOND in found.left_out and not found.fruits,

@@ -15,8 +15,8 @@ import numpy as np
 from fastfruit.evaluation.sizes import INTERVAL_90
 from fastfruit.formats.documents import write_whole
 from fastfruit.survey import figures
-from fastfruit.survey.passes import VERSION, Job
-from fastfruit.survey.records import CountedFruit, Pass
+from fastfruit.survey.passes import Job
+from fastfruit.survey.records import VERSION, CountedFruit, Pass
 from fastfruit.survey.reference import Reference
 
 SUMMARY_VERSION = 1
@@ -75,7 +75,7 @@ def _summary(survey: Survey, out: Path) -> dict[str, Any]:
         "fastfruit": VERSION,
         "method": config.method,
         "model": config.model or "shipped",
-        "settings": msgspec.to_builtins(config)
+        "settings": msgspec.to_builtins(config.to_dict())
         | {"max_range_m": survey.jobs[0].max_range_m, "grades_mm": survey.grades_mm, "weight": survey.weight},
         "rows": rows,
         "failed": [{"row": row, "cause": cause} for row, cause in survey.faults.items()],

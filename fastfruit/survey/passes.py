@@ -11,29 +11,35 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib import metadata, resources
 from pathlib import Path
 
 import cv2
 import msgspec
 
 from fastfruit.config import Config
+from fastfruit.crops import CROPS, DEFAULT_CROP
 from fastfruit.errors import InputError, import_extra
 from fastfruit.formats.documents import read_document, write_whole
+from fastfruit.inference.layout import INFO_FILE
+from fastfruit.inference.model import SHIPPED
+from fastfruit.methods.thermal import SVM_FILE
 from fastfruit.pipeline import Pipeline
-from fastfruit.robot import stages_for
+from fastfruit.robot import postprocessors_for
 from fastfruit.runtime import Runtime
 from fastfruit.sources import open_source, sets
 from fastfruit.sources.pictures import PictureSource
 from fastfruit.sources.source import text_name
 from fastfruit.survey.census import Census
-from fastfruit.survey.records import PASS_FILE, Pass
+from fastfruit.survey.records import PASS_FILE, VERSION, Pass
 from fastfruit.tracking.tracker import Tracker
 
-VERSION = metadata.version("fastfruit")
 _FILE_SETTINGS = ("model", "camera", "trajectory", "hue")
 _INPUT_SUFFIXES = sets.DEPTH_SUFFIXES | {".json", ".yaml", ".yml", ".onnx", ".db3", ".mcap", ".zstd"}
 _NO_INPUTS = ("summary.json", "annotations.json", "scores.json", "mistakes.jpg")
+# A stored pass must outlive an upgrade, since growers write its ids on their trees. So the digest that names it never
+# changes its recipe, and a setting that version 1 lacked counts only where it is not the default.
+_DIGEST_SALTS = ("0.1.0", "2415bc6615277284ebd9d34f6e40a4141d26a8cbc6d2beb30d64a8e8c9b6e266")
+_OPTIONAL_SETTINGS = ("crop", "quality", "pick_min_score")
 MOST_THREADS = 4  # for one pass
 _CALIBRATION_PARTS = ("calib_color.yaml", "color_camera.yaml")  # these are read with the files beside them
 
@@ -46,7 +52,7 @@ class Job:
     source: Path
     config: Config
     max_range_m: float
-    folder: Path  # its name holds a digest of all that the pass depends on
+    folder: Path  # its name holds a digest of the source and the settings
 
     def stored(self) -> Pass | None:
         with suppress(InputError):
@@ -57,12 +63,14 @@ class Job:
 def plan(sources: list[Path], config: Config, max_range_m: float, out: Path) -> list[Job]:
     named = {key: Path(value).absolute() for key in _FILE_SETTINGS if _is_path(value := getattr(config, key))}
     config, jobs = config.replace(**named), []
-    shipped = Path(str(resources.files("fastfruit.models")))
     inputs = [
-        _digest(path.parent if path.name in _CALIBRATION_PARTS else path, out, read=True)
-        for path in (shipped, *named.values())
+        _digest(path.parent if path.name in _CALIBRATION_PARTS else path, out, read=True) for path in named.values()
     ]
-    settings = msgspec.json.encode([VERSION, config.replace(threads=1), max_range_m, inputs])
+    given, defaults = config.for_files().to_dict(), Config().to_dict()
+    if not config.model and config.method != "keypoints":  # there, choosing the default crop changes nothing
+        defaults["crop"] = DEFAULT_CROP
+    stated = {key: value for key, value in given.items() if key not in _OPTIONAL_SETTINGS or value != defaults.get(key)}
+    settings = msgspec.json.encode([_DIGEST_SALTS[0], stated, max_range_m, [_DIGEST_SALTS[1], *inputs]])
     for name, source in zip(_row_names(sources), sources, strict=True):
         source = source.absolute()
         around = (parent for parent in (source, source.parent) if parent.name.lower() in sets.COLOR_FOLDERS)
@@ -74,7 +82,11 @@ def plan(sources: list[Path], config: Config, max_range_m: float, out: Path) -> 
 
 
 def _is_path(value: object) -> bool:
-    return isinstance(value, str) and value not in ("", "apple", "vegetables", "thermal") and Path(value).exists()
+    """A shipped model's name may also be that of a folder of photos."""
+    if not isinstance(value, str) or not value:
+        return False
+    is_shipped = value in CROPS or (value.isidentifier() and (SHIPPED / value).is_dir())
+    return any(Path(value, file).exists() for file in ((INFO_FILE, SVM_FILE) if is_shipped else ("",)))
 
 
 def _row_names(sources: list[Path]) -> list[str]:
@@ -115,7 +127,10 @@ def compute(job: Job, threads: int, version: str = VERSION) -> str | None:
             job.folder.parent.mkdir(exist_ok=True)
             with tempfile.TemporaryDirectory(".partial", ".", job.folder.parent) as scratch:
                 (staged := Path(scratch) / "pass").mkdir()
-                write_whole(staged / PASS_FILE, msgspec.json.encode(_count(job, threads, staged)))
+                write_whole(
+                    staged / PASS_FILE,
+                    msgspec.json.encode(msgspec.structs.replace(_count(job, threads, staged), counted_by=VERSION)),
+                )
                 shutil.rmtree(job.folder, ignore_errors=True)
                 staged.rename(job.folder)
     except (InputError, OSError) as error:
@@ -129,10 +144,10 @@ def _count(job: Job, threads: int, folder: Path, *, loose: bool = False) -> Pass
     config = job.config.replace(threads=threads, realtime=False, gripper_radius_mm=0, workspace_m=())
     with open_source(job.source, config) as source:
         pictures = source if isinstance(source, PictureSource) else None
-        stages = stages_for(config.replace(track=not loose and (pictures is None or pictures.is_set)))
-        tracker = next((stage for stage in stages if isinstance(stage, Tracker)), None)
+        postprocessors = postprocessors_for(config.replace(track=not loose and (pictures is None or pictures.is_set)))
+        tracker = next((postprocessor for postprocessor in postprocessors if isinstance(postprocessor, Tracker)), None)
         census, runtime = Census(tracker, folder, job.max_range_m), Runtime(threads)
-        runtime.add(source, Pipeline(config, threads=1), *stages, census)
+        runtime.add(source, Pipeline(config.for_files()), *postprocessors, census)
         runtime.run([])
         found = census.finish(source.skipped)
     if pictures and 2 * found.lost_frames >= max(found.frames - 1, 1):  # unrelated photos, laid out as a set

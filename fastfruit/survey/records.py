@@ -1,9 +1,11 @@
 """What a survey keeps of each pass. A finished pass is stored in this form, and never computed again."""
 
+from importlib import metadata
 from typing import Literal
 
 import msgspec
 
+VERSION = metadata.version("fastfruit")
 PASS_FILE = "pass.json"
 
 
@@ -37,6 +39,7 @@ class Quality(msgspec.Struct):
 
 class Pass(msgspec.Struct, kw_only=True):
     version: Literal[1] = 1
+    counted_by: str = "0.1.0"  # the version of fastfruit
     frames: int
     tracked: bool  # False for loose photos
     has_depth: bool

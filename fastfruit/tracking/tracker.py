@@ -11,7 +11,8 @@ from fastfruit.arrays import Array
 from fastfruit.camera.model import Camera
 from fastfruit.camera.transforms import inverted, moved
 from fastfruit.config import Config
-from fastfruit.detections.boxes import extents
+from fastfruit.crops import Crop
+from fastfruit.detections.outlines import extents
 from fastfruit.frame import Frame, time_ns
 from fastfruit.result import Result, Tracks
 from fastfruit.tracking import store
@@ -42,11 +43,11 @@ class _Seen(NamedTuple):
 
 
 class Tracker:
-    """A stage, for one camera. Keywords are `Config` fields, and override `config`."""
+    """A postprocessor, for one camera. Keywords are `Config` fields, and override `config`."""
 
     def __init__(self, config: Config | None = None, **settings: object) -> None:
         self._fps = (config or Config()).replace(**settings).fps
-        self._classes: list[str] = []
+        self._crops: dict[str, Crop] = {}
         self._next_id = 1
         self.lost_frames = 0  # in which the camera's motion could not be told
         self.camera_from_world = np.eye(4)
@@ -114,8 +115,8 @@ class Tracker:
 
     def _found(self, result: Result) -> _Seen:
         detections = result.detections
-        self._classes += [name for name in detections.classes if name not in self._classes]
-        class_ids = np.array([self._classes.index(name) for name in detections.classes], int)[detections.class_ids]
+        self._crops |= zip(detections.classes, detections.crops, strict=True)
+        class_ids = np.array([[*self._crops].index(name) for name in detections.classes], int)[detections.class_ids]
         middles = np.add(*extents(detections.outlines)) / 2
         radii_px = np.sqrt(detections.whole_areas / np.pi).clip(1)
         return _Seen(middles.astype(float), radii_px, result.measurements.rough_centers_m[:, 2], class_ids)
@@ -217,9 +218,7 @@ class Tracker:
         held &= _inside(expected.pixels, size)
         if held.any():
             outlines = near["shape"][held] * expected.radii_px[held, None, None] + expected.pixels[held, None]
-            result = with_unseen(
-                result, near["class_id"][held], tuple(self._classes), near["score"][held], outlines, size
-            )
+            result = with_unseen(result, self._crops, near["class_id"][held], near["score"][held], outlines, size)
         tracks = self._tracks[np.append(own, rows[held])]
         placed = np.where(tracks["views"] > 0, 1, np.nan)
         centers_m = moved(self.camera_from_world, tracks["center_m"]) * placed[:, None]

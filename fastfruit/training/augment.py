@@ -33,7 +33,7 @@ def augment(images: Tensor) -> Tensor:
     x *= stretched(torch.exp(field(3) * uniform(0, 0.2) + normal(0.17)))
     x *= torch.exp(normal(0.075, 3))
     grey = x.mean(1, keepdim=True)
-    x = torch.lerp(grey, x, uniform(0.68, 1.35))
+    x = torch.lerp(grey, x, uniform(0.68, 1.5))
     x = x.clamp(1e-4, 1) ** torch.exp(normal(0.19))
     haze = sometimes(0.3) * uniform(0, 0.2)
     # A small camera under a canopy: dark, bluish and washed out.
@@ -49,7 +49,7 @@ def augment(images: Tensor) -> Tensor:
     x.lerp_(blurred, ((choice < 0.3).float() - (choice > 0.8) * uniform(0, 1.2)))
     # Cameras and codecs keep colour at a lower resolution, so it bleeds past a fruit's true edge.
     chroma = x - (0.114 * x[:, :1] + 0.587 * x[:, 1:2] + 0.299 * x[:, 2:])
-    bled = functional.interpolate(functional.avg_pool2d(chroma, 4, 2, 1), scale_factor=2, mode="bilinear")
+    bled = stretched(functional.avg_pool2d(chroma, 4, 2, 1))
     x.addcmul_(bled.sub_(chroma), sometimes(0.5) * uniform(0.4, 1))
     x.addcmul_(torch.randn_like(x[:1]), sometimes(0.4) * uniform(0, 0.025))
     return x.clamp_(0, 1).mul_(255)

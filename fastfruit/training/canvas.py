@@ -14,8 +14,7 @@ from fastfruit.training.layers import IGNORED, PATCH, Instance, Layer
 SIZE = 256
 MAX_BOXES = 64
 OUTLINED_PER_SAMPLE = 6
-MIN_VISIBLE = 0.08  # a fruit with less in sight is ignored
-MIN_SIDE_PX = 6
+MIN_VISIBLE = 0.15  # a fruit with less in sight is ignored
 
 
 class Canvas:
@@ -74,7 +73,9 @@ class Canvas:
         )
         box = np.array([x, y, x + width, y + height]) / 8 + 0.5 + np.array([-0.4, -0.4, 0.4, 0.4]) * (abs(a) + abs(b))
         whole = instance.visible if instance.whole is None else instance.whole
-        clear_enough = 255 * len(points) > MIN_VISIBLE * cv2.sumElems(whole)[0] and max(width, height) > 8 * MIN_SIDE_PX
+        clear_enough = (
+            255 * len(points) > MIN_VISIBLE * cv2.sumElems(whole)[0] and max(width, height) > 8 * instance.min_side_px
+        )
         label = instance.label if clear_enough else IGNORED
         pose = instance.pose and _in_sight(instance.pose.moved(from_patch), clear)
         self._placed.append((replace(instance, label=label, from_patch=from_patch, visible=visible, pose=pose), box))

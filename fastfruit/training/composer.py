@@ -1,6 +1,5 @@
 """Makes up training pictures from real photos, pasted fruit and rendered layers."""
 
-import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,32 +10,39 @@ import numpy as np
 from numpy.random import Generator
 
 from fastfruit.arrays import Array
+from fastfruit.crops import CROPS, Crop
 from fastfruit.inference.layout import LARGEST_FRUIT_PX, ModelInfo
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.methods.learned.detector import ROUND_LEVELS
+from fastfruit.methods.learned.views import FINEST_SCALE, whole_scale
+from fastfruit.scenes.species import SPECIES
 from fastfruit.training import rendered
 from fastfruit.training.canvas import SIZE, Canvas
 from fastfruit.training.layers import Layer
-from fastfruit.training.photos import Photos, foliage_screen
+from fastfruit.training.photos import Photos, foliage_screen, is_leafy
 from fastfruit.training.rendered import log_uniform
 
-_SEEN_SIDE_PX = math.ceil(math.sqrt(math.prod(ROUND_LEVELS[0][0])))  # of a square as large as the finest level
 _GREY = np.full((3, 3), 1 / 3)
 _HUE_TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
 _TO_UNRIPE = np.array([[0.7, 0, 0.25], [0, 0.25, 0.72], [0, 0.25, 0.57]])  # BGR: red turns pale green
 
 
 class _Mix(NamedTuple):
-    recipes: tuple[float, ...]  # shares of photos, pasted fruit, rendered plants, close-ups and clutter
-    small: float  # the share of pictures with small fruit
+    recipes: tuple[float, ...]  # fractions of photos, pasted fruit, rendered plants, close-ups and clutter
+    small: float  # the fraction of images with small fruit
     padded: float
-    bare: float  # the share of backdrops without fruit
-    as_labelled: float = 0.0  # the share of pictures whose fruit is as large as the detector will see the labelled ones
+    bare: float  # the fraction of backdrops without fruit
+    as_labelled: float = (
+        0.0  # the fraction of images whose fruit is as large as the detector will see the labelled ones
+    )
 
 
-_ORCHARD_MIX = _Mix((0.32, 0.27, 0.22, 0.08, 0.11), 0.45, 0.12, 0.6)
-_KEYPOINTS_MIX = _Mix((0.29, 0.2, 0.24, 0.2, 0.07), 0.27, 0.12, 0.93)
+_ORCHARD_MIX = _Mix((0.4, 0.23, 0.11, 0.08, 0.18), 0.45, 0.12, 0.55)
+_ACCURATE_MIX = _Mix((0.5, 0.2, 0.05, 0.07, 0.18), 0.45, 0.08, 0.55)  # its backbone knows real things best
+_KEYPOINTS_MIX = _Mix((0.29, 0.2, 0.22, 0.17, 0.12), 0.27, 0.12, 0.93)
 _PHOTOS_MIX = _Mix((0.75, 0.15, 0.03, 0.03, 0.04), 0.2, 0.12, 0.4, 0.85)  # for a crop that cannot be rendered
+MIN_PHOTO_PX = 140  # a smaller one leaves the image mostly empty
+RARE_POWER = 0.9  # a class is drawn by this power of its number of photos, so that a rare one is seen enough
+OTHER_CROP_WEIGHT = 0.15  # of a class that the model only tells apart from its own crops
 
 
 class _Pool:
@@ -55,15 +61,23 @@ class _Pool:
 
 class Composer:
     def __init__(self, photos: Photos, info: ModelInfo, rng: Generator) -> None:
-        self._photos, self._rng, self._info, classes = photos, rng, info, info.classes
-        self._mix = _KEYPOINTS_MIX if info.keypoints else _ORCHARD_MIX if "apple" in classes else _PHOTOS_MIX
+        self._photos, self._rng, self._info, classes = photos, rng, info, info.all_classes
+        renders = any(name in SPECIES for name in info.crops)
+        orchard = _ACCURATE_MIX if info.quality == "accurate" else _ORCHARD_MIX
+        self._mix = _KEYPOINTS_MIX if info.keypoints else orchard if renders else _PHOTOS_MIX
         shown = [{instance.label for instance in photo.instances} for photo in photos.with_fruit]
-        by_class = ([p for p, s in zip(photos.with_fruit, shown, strict=True) if i in s] for i in range(len(classes)))
-        self._by_class = list(filter(None, by_class))  # so that a rare class is seen as often as any
-        self._trees = _Pool(rng, lambda: rendered.tree_layer(rng, classes), 0.06)
-        self._tables = _Pool(rng, lambda: rendered.table_layer(rng, classes), 0.1)
+        self._by_class = [
+            [photo for photo, labels in zip(photos.with_fruit, shown, strict=True) if label in labels]
+            for label in range(len(classes))
+        ]
+        self._weights = np.array([len(photos) for photos in self._by_class]) ** RARE_POWER
+        self._weights *= [1 if name in info.crops else OTHER_CROP_WEIGHT for name in classes]
+        self._trees = _Pool(rng, lambda: rendered.tree_layer(rng, classes, self._species()), 0.08)
+        self._tables = _Pool(rng, lambda: rendered.table_layer(rng, classes, self._species()), 0.1)
+        self._balls = _Pool(rng, lambda: rendered.ball_layer(rng, classes), 0.1)
         self._leaves = _Pool(rng, lambda: rendered.leaf_layer(rng), 0.015)
-        self._screens = _Pool(rng, lambda: foliage_screen(rng, self._pick(photos.without_fruit)), 0.03)
+        self._leafy = [photo for photo in photos.without_fruit if is_leafy(photo)]
+        self._screens = _Pool(rng, lambda: foliage_screen(rng, self._pick(self._leafy)), 0.03)
 
     def sample(self) -> dict[str, Array]:
         rng = self._rng
@@ -79,17 +93,19 @@ class Composer:
 
     def _photo(self, canvas: Canvas) -> None:
         fruit_px = self._fruit_px()
-        if self._chance(0.2 if self._info.keypoints else 0.35):
+        if self._chance(0.2):
             self._foliage(canvas, fruit_px)
-        if self._chance(0.15):
+        if self._chance(0.1):
             self._table(canvas, fruit_px)
-        self._cover(canvas, self._by_class[self._rng.integers(len(self._by_class))], fruit_px)
+        self._hang_balls(canvas, fruit_px)
+        self._cover(canvas, self._by_class[self._draw(self._weights)], fruit_px)
 
     def _pasted(self, canvas: Canvas) -> None:
         fruit_px = self._fruit_px()
         for _ in range(self._rng.choice(4, p=[0.15, 0.35, 0.35, 0.15])):
             self._foliage(canvas, fruit_px)
         self._cutouts(canvas, fruit_px, int(self._rng.integers(1, 4 + int(300 / fruit_px))))
+        self._hang_balls(canvas, fruit_px)
         if self._chance(0.3):
             self._foliage(canvas, fruit_px)
         self._backdrop(canvas, fruit_px)
@@ -118,20 +134,39 @@ class Composer:
 
     def _clutter(self, canvas: Canvas) -> None:
         fruit_px = self._fruit_px()
-        if self._chance(0.4):
+        if self._chance(0.15):
             self._foliage(canvas, fruit_px)
-        if self._chance(0.8):
+        if self._chance(0.4):
             self._table(canvas, fruit_px)
-        if self._chance(0.8):
-            self._cover(canvas, self._photos.without_fruit, log_uniform(self._rng, 15, 70) * self._closeness())
+        self._hang_balls(canvas, fruit_px)
+        if self._photos.confusing and self._chance(0.6):
+            spot = self._photos.confusing[self._rng.integers(len(self._photos.confusing))]
+            side_px = float(np.clip(spot.side_px * self._rng.lognormal(0, 0.45), 12, LARGEST_FRUIT_PX))
+            from_photo = self._pose(spot.middle, self._rng.uniform(0.2, 0.8, 2) * SIZE, side_px / spot.side_px, 0.1)
+            canvas.place_behind(spot.photo, from_photo, self._tint(self._rng.uniform(0.8, 1.15)))
+        if self._chance(0.9):
+            self._cover(canvas, self._photos.without_fruit, log_uniform(self._rng, 12, 90) * self._closeness())
+
+    def _hang_balls(self, canvas: Canvas, fruit_px: float) -> None:
+        if self._chance(0.16):
+            balls, rng = self._balls.draw(fruit_px), self._rng
+            from_layer = self._pose(
+                balls.middle, rng.uniform(0.3, 0.7, 2) * SIZE, max(fruit_px, 24) / balls.fruit_px, 1
+            )
+            stretch = rng.uniform(0.7, 1) if self._chance(0.25) else 1  # a blurred or stretched ball is no lemon
+            from_layer = from_layer @ np.array([[stretch, 0, (1 - stretch) * balls.middle[0]], [0, 1, 0], [0, 0, 1]])
+            canvas.place_behind(balls, from_layer, self._tint(log_uniform(rng, 0.4, 1.3), hue=0.08, fade=0.3))
 
     def _cutouts(self, canvas: Canvas, fruit_px: float, count: int) -> None:
         rng = self._rng
         at = rng.uniform(0, SIZE, 2)
-        for _ in range(count if self._photos.cutouts else 0):
+        groups = self._photos.cutouts
+        labels = np.array([group[0].instances[0].label for group in groups], int)
+        weights = self._weights[labels] / np.bincount(labels)[labels] * [min(len(group), 40) for group in groups]
+        for _ in range(count if groups else 0):
             touching = at + rng.normal(0, 0.6 * fruit_px, 2)
             at = touching if self._chance(0.4) else rng.uniform(0, SIZE, 2)
-            cutout = self._pick(self._photos.cutouts[rng.integers(len(self._photos.cutouts))])
+            cutout = self._pick(groups[self._draw(weights)])
             from_layer = self._pose(cutout.middle, at, fruit_px * rng.lognormal(0, 0.18) / cutout.fruit_px, 0.5)
             shade = log_uniform(rng, 0.28, 0.9) if self._chance(0.4) else rng.uniform(0.8, 1.25)
             if self._chance(0.12) and self._photos.without_fruit:
@@ -141,10 +176,11 @@ class Composer:
                 canvas.place_behind(cutout, from_layer, self._tint(shade, hue=0.13, fade=0.45) @ self._ripeness(cutout))
 
     def _ripeness(self, cutout: Layer) -> Array:
-        """Photos of tomatoes show ripe ones, and a plant carries mostly green ones."""
-        if self._info.classes[cutout.instances[0].label] != "tomato":
+        """Shops sell ripe fruit, and a plant also carries green ones."""
+        name = self._info.all_classes[cutout.instances[0].label]
+        if not self._chance((CROPS | self._info.crops).get(name, Crop()).unripe_fraction):
             return np.eye(3)
-        return np.asarray(np.eye(3) + np.clip(self._rng.uniform(-1, 2), 0, 1) * (_TO_UNRIPE - np.eye(3)))
+        return np.asarray(np.eye(3) + min(self._rng.uniform(0, 2), 1) * (_TO_UNRIPE - np.eye(3)))
 
     def _decoy(self, cutout: Layer) -> Layer:
         photo, shape = self._pick(self._photos.without_fruit), cutout.image.level_for(1)[0]
@@ -154,7 +190,7 @@ class Composer:
         return replace(cutout, image=Pyramid(cv2.multiply(filling, cv2.merge([shape[..., 3]] * 4), scale=1 / 255)))
 
     def _foliage(self, canvas: Canvas, fruit_px: float) -> None:
-        pool = self._screens if self._photos.without_fruit and self._chance(0.25) else self._leaves
+        pool = self._screens if self._leafy and self._chance(0.2) else self._leaves
         layer = pool.draw(fruit_px)
         self._spread(canvas, layer, float(np.clip(fruit_px, 0.6 * layer.fruit_px, 2.2 * layer.fruit_px)))
 
@@ -163,7 +199,8 @@ class Composer:
 
     def _backdrop(self, canvas: Canvas, fruit_px: float) -> None:
         if self._photos.without_fruit and self._chance(self._mix.bare):
-            self._cover(canvas, self._photos.without_fruit, float(np.clip(fruit_px, 22, 70)) * self._closeness())
+            photos = self._leafy if self._leafy and self._chance(0.5) else self._photos.without_fruit
+            self._cover(canvas, photos, float(np.clip(fruit_px, 22, 70)) * self._closeness())
         else:
             self._cover(canvas, self._photos.with_fruit, min(fruit_px, 100))
 
@@ -173,7 +210,9 @@ class Composer:
             if len(gaps) < 40:
                 return
             at = gaps[self._rng.integers(len(gaps))] if attempt else None
-            self._spread(canvas, self._pick(photos), fruit_px, at)
+            photo = self._pick(photos)
+            least_px = photo.fruit_px * MIN_PHOTO_PX / max(photo.image.width, photo.image.height)
+            self._spread(canvas, photo, max(fruit_px, least_px), at)
 
     def _spread(self, canvas: Canvas, layer: Layer, fruit_px: float, at: Array | None = None) -> None:
         """Scales a layer's fruit to `fruit_px`, and moves it about as far as it still covers the canvas."""
@@ -204,7 +243,7 @@ class Composer:
         return matrix
 
     def _tint(self, gain: float, hue: float = 0.04, fade: float = 0.15) -> Array:
-        angle, saturation = self._rng.normal(0, hue), self._rng.uniform(1 - fade, 1.15)
+        angle, saturation = self._rng.normal(0, hue), self._rng.uniform(1 - fade, 1.15 + fade / 2)
         turned = _GREY + saturation * (np.cos(angle) * (np.eye(3) - _GREY) + np.sin(angle) * _HUE_TURN)
         # Shade is lit by the blue sky, or by green leaves.
         cast = 1 + max(1 - gain, 0) * self._rng.uniform([-0.15, 0, -0.15], [0.45, 0.15, 0.05])
@@ -217,9 +256,17 @@ class Composer:
     def _fruit_px(self) -> float:
         if self._mix.as_labelled and self._chance(self._mix.as_labelled):
             photo = self._pick(self._photos.with_fruit)
-            seen_px = photo.fruit_px * _SEEN_SIDE_PX / np.sqrt(photo.image.width * photo.image.height)
+            seen_px = photo.fruit_px * max(whole_scale((photo.image.width, photo.image.height)), FINEST_SCALE)
             return float(np.clip(seen_px * self._rng.lognormal(0, 0.3), 11, 120))
         return log_uniform(self._rng, 11, 45) if self._chance(self._mix.small) else log_uniform(self._rng, 25, 120)
+
+    def _species(self) -> str | None:
+        """A class that can be rendered, if there is one."""
+        weights = self._weights * [name in SPECIES for name in self._info.all_classes]
+        return self._info.all_classes[self._draw(weights)] if weights.any() else None
+
+    def _draw(self, weights: Array) -> int:
+        return int(self._rng.choice(len(weights), p=weights / weights.sum()))
 
     def _chance(self, probability: float) -> bool:
         return bool(self._rng.random() < probability)

@@ -2,12 +2,13 @@
 
 import copy
 import logging
+import math
 import tempfile
 import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any, TypeVar
 
-import msgspec
 import numpy as np
 import onnx
 import torch
@@ -18,29 +19,41 @@ from torch.nn import functional
 from torch.utils.data import default_collate
 
 from fastfruit.arrays import Array
-from fastfruit.inference.layout import INFO_FILE, WEIGHTS_FILE, ModelInfo, graph_file
-from fastfruit.training import losses
+from fastfruit.crops import BALL
+from fastfruit.inference.layout import (
+    BACKBONE_SIDE_PX,
+    DETECTOR,
+    MASK_NETWORK,
+    STRIDE,
+    WEIGHTS_FILE,
+    ModelInfo,
+    graph_file,
+)
+from fastfruit.training import losses, mosaic
 from fastfruit.training.augment import augment
 from fastfruit.training.composer import Composer
-from fastfruit.training.networks import Detector, Networks, Outliner
+from fastfruit.training.networks import Detector, Head, Networks, Outliner
+from fastfruit.training.photos import Photos
 from fastfruit.training.rounding import round_weights
 
-ROUNDING_BATCHES, SETTLING_BATCHES, SETTLING_BATCH_SIZE = 16, 96, 12
+ROUNDING_BATCHES, SETTLING_BATCHES, SETTLING_BATCH_SIZE = 16, 96, mosaic.SIDE**2
 CALIBRATION_BATCHES = 16
+BALL_OVERSAMPLING = 4  # about how many times commoner a ball is in training than in a row that has some
 KEPT_PERCENT = 99.98  # of a layer's values; clipping the rest leaves finer steps for fruit in the shade
+D = TypeVar("D", Detector, Head)
 
 
 class _FromBgra(nn.Module):
     """Takes N×H×W×4 uint8. The unused fourth channel lets the first convolution use the fast INT8 kernel."""
 
-    def __init__(self, network: Detector | Outliner) -> None:
+    def __init__(self, network: Detector | Head | Outliner) -> None:
         super().__init__()
         self.network = copy.deepcopy(network)
         weight = functional.pad(network.stem.weight.data * network.input_scale, (0, 0, 0, 0, 0, 1))
         self.network.stem.weight, self.network.input_scale = nn.Parameter(weight), 1
 
-    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.network(images.permute(0, 3, 1, 2).float()))
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.network(*(values.permute(0, 3, 1, 2).float() for values in inputs)))
 
 
 class _Calibration:
@@ -51,16 +64,41 @@ class _Calibration:
         return next(({"images": batch} for batch in self._batches), None)
 
 
-def export(networks: Networks, composer: Composer, folder: Path) -> None:
-    halves = {name: value.half() if value.ndim > 1 else value for name, value in networks.state_dict().items()}
-    weights = save(halves)
+def packed_weights(network: nn.Module) -> bytes:
+    tensors = network.state_dict().items()
+    return bytes(save({name: value.half().contiguous() if value.ndim > 1 else value for name, value in tensors}))
+
+
+def _with_rare_balls(detector: D, info: ModelInfo) -> D:
+    """Corrects the prior. Without that, a small, smooth green apple is as likely a ball."""
+    corrected = copy.deepcopy(detector)
+    if BALL in info.other_classes:
+        corrected.get_parameter("classes.bias").data[info.all_classes.index(BALL)] -= math.log(BALL_OVERSAMPLING)
+    return corrected
+
+
+def export_head(head: Head, info: ModelInfo, folder: Path) -> None:
+    side, cells = BACKBONE_SIDE_PX, BACKBONE_SIDE_PX // STRIDE
+    inputs = torch.zeros(1, side, side, 4, dtype=torch.uint8), torch.zeros(1, cells, cells, head.FEATURES)
+    names: dict[str, Any] = {"input_names": ["images", "features"], "output_names": ["logits", "boxes", "classes"]}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        path = folder / graph_file(DETECTOR, int8=False)
+        torch.onnx.export(
+            _FromBgra(_with_rare_balls(head, info)).eval(), inputs, path, opset_version=17, dynamo=False, **names
+        )
+
+
+def export(networks: Networks, photos: Photos, folder: Path, seed: int = 0) -> None:
+    """The same weights and photos give the same graphs."""
+    composer = Composer(photos, networks.info, np.random.default_rng([seed, 2]))
+    weights = packed_weights(networks)
     for network, inputs in zip(networks.children(), _settle(networks, composer, ROUNDING_BATCHES), strict=True):
         round_weights(network, torch.from_numpy(np.concatenate(inputs)[..., :3]).permute(0, 3, 1, 2).float())
     pictures, crops = _settle(networks, composer, SETTLING_BATCHES)
-    _write_graphs(networks.detector, pictures, folder, "detector", networks.info)
-    _write_graphs(networks.outliner, crops, folder, "outliner", networks.info)
+    _write_graphs(_with_rare_balls(networks.detector, networks.info), pictures, folder, DETECTOR, networks.info)
+    _write_graphs(networks.outliner, crops, folder, MASK_NETWORK, networks.info)
     (folder / WEIGHTS_FILE).write_bytes(weights)
-    (folder / INFO_FILE).write_bytes(msgspec.json.encode(networks.info) + b"\n")
 
 
 @torch.no_grad()
@@ -78,18 +116,24 @@ def _settle(networks: Networks, composer: Composer, batches: int) -> tuple[list[
             module.reset_running_stats()
             module.momentum = None
     torch.manual_seed(0)
-    pictures, crops = [], []
-    for _ in range(batches):
+    pictures, crops = list[Array](), list[Array]()
+
+    def detect(images: Tensor) -> tuple[Tensor, ...]:
+        if len(images) == 1 and len(pictures) < CALIBRATION_BATCHES:  # the middle of a mosaic
+            pictures.append(to_bgra(images[..., 192:576, 192:576]))
+        return tuple(networks.detector(images))
+
+    for number in range(batches):
         batch = default_collate([composer.sample() for _ in range(SETTLING_BATCH_SIZE)])
         images = augment(batch["image"])
-        logits, raw_boxes = networks.detector(images)
-        boxes, _ = losses.crop_boxes(losses.decode(logits, raw_boxes, batch), batch)
-        cropped = losses.take_crops(images, boxes, networks.info.crop_size)
+        joins = number % 3 > 0
+        logits, raw_boxes, classes = mosaic.through_mosaic(detect, images) if joins else detect(images)
+        boxes, _ = losses.crop_boxes(losses.decode(logits, raw_boxes, classes, batch), batch)
+        cropped = losses.take_crops(images, boxes, networks.info.window_px)
         networks.outliner(cropped)
-        pictures.append(to_bgra(images[:2]))
         crops.append(to_bgra(cropped[:64]))
     networks.eval()
-    return pictures[:CALIBRATION_BATCHES], crops[:CALIBRATION_BATCHES]
+    return pictures, crops[:CALIBRATION_BATCHES]
 
 
 def _last_steps(graph: onnx.ModelProto) -> list[str]:

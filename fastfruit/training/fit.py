@@ -17,12 +17,14 @@ from fastfruit.arrays import Array
 from fastfruit.errors import InputError
 from fastfruit.inference.layout import ModelInfo
 from fastfruit.training.composer import Composer
+from fastfruit.training.mining import mine
 from fastfruit.training.networks import Networks, lay_out
+from fastfruit.training.optimizer import rate_factor
 from fastfruit.training.photos import Photos
-from fastfruit.training.step import CpuStep, GpuStep
+from fastfruit.training.step import CpuStep, GpuStep, Step
 
 CHECKPOINT_SECONDS = 30
-WARM_UP = 0.03  # of the run
+MINING_SECONDS, MINED_PHOTOS = 240, 400
 FULL_RATE_MINUTES = 32  # a shorter run has no time to win back what the full rate makes it forget
 _SEED_DOMAIN = 1  # keeps training's random streams apart from every plain seed, which tests and demos use
 
@@ -62,20 +64,16 @@ def fit(
     step = GpuStep(networks) if torch.cuda.is_available() else CpuStep(networks)
     cv2.setNumThreads(0)  # OpenCV's thread pool does not survive the workers' fork
     torch.manual_seed(schedule.seed)
-    loader = DataLoader(
-        Samples(photos, networks.info, (schedule.seed, round(1000 * done))),
-        step.batch_size,
-        num_workers=step.workers,
-        pin_memory=step.device == "cuda",
-        multiprocessing_context="fork",  # the workers share the photos
-    )
-    batches = iter(loader)
     peak_rate = schedule.learning_rate * math.sqrt(step.batch_size / 128 * min(schedule.minutes / FULL_RATE_MINUTES, 1))
 
     start = saved = time.monotonic()
-    seen, progress = 0, done
+    seen, progress, mined = 0, done, -math.inf
     while progress < 1:
-        rate = peak_rate * min((progress - done) / WARM_UP + 0.01, 1) * (0.505 + 0.495 * math.cos(math.pi * progress))
+        if time.monotonic() - mined > MINING_SECONDS:
+            seed, mined = (schedule.seed, round(1e6 * progress)), time.monotonic()
+            mine(networks, photos, np.random.default_rng(seed), min(MINED_PHOTOS, int(50 * schedule.minutes)))
+            batches = _batches(Samples(photos, networks.info, seed), step)
+        rate = peak_rate * rate_factor(progress, done)
         parts = step({name: value.to(step.device, non_blocking=True) for name, value in next(batches).items()}, rate)
         seen += step.batch_size
         now = time.monotonic()
@@ -83,9 +81,21 @@ def fit(
         if now - saved > CHECKPOINT_SECONDS or progress >= 1:
             _save(networks, checkpoint, identity, progress)
             left_min, loss = max(1 - progress, 0) * schedule.minutes, sum(value.item() for value in parts.values())
-            report(f"{min(progress, 1):4.0%}  {left_min:.1f} minutes left  {seen} pictures  loss {loss:.2f}")
+            report(f"{min(progress, 1):4.0%}  {left_min:.1f} minutes left  {seen} images  loss {loss:.2f}")
             saved = now
     lay_out(networks, "cpu", torch.contiguous_format)
+
+
+def _batches(samples: Samples, step: Step) -> Iterator[dict[str, torch.Tensor]]:
+    loader = DataLoader(
+        samples,
+        step.batch_size,
+        num_workers=step.workers,
+        pin_memory=step.device == "cuda",
+        multiprocessing_context="fork",  # the workers share the photos
+    )
+    batches: Iterator[dict[str, torch.Tensor]] = iter(loader)
+    return batches
 
 
 def _save(networks: Networks, path: Path, identity: str, progress: float) -> None:
@@ -100,5 +110,5 @@ def _restore(networks: Networks, path: Path, identity: str) -> float:
         notes = file.metadata() or {}
     if notes.get("identity") != identity:
         raise InputError(f"{path.parent} holds an unfinished model of other labels or settings; choose another --out")
-    networks.start_from(load_file(path), networks.info.classes)
+    networks.start_from(load_file(path), networks.info.all_classes)
     return float(notes["progress"])

@@ -21,6 +21,7 @@ class Instance:
     whole: Array | None  # None where the hidden part is unknown
     outlined: bool  # False if `visible` is only the ellipse in a box
     pose: Pose | None = None  # in the patch's pixels
+    min_side_px: float = 6  # where it is smaller, it is ignored
 
     @classmethod
     def from_masks(

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fastfruit.inference.layout import CROP_MARGIN, LARGEST_FRUIT_PX, STRIDE
+from fastfruit.inference.layout import LARGEST_FRUIT_PX, STRIDE, WINDOW_MARGIN
 from fastfruit.training.canvas import OUTLINED_PER_SAMPLE
 from fastfruit.training.layers import PATCH
 
@@ -20,24 +20,25 @@ TOO_LARGE_PX = 1.4 * LARGEST_FRUIT_PX  # larger fruit is background; between the
 class Cells(NamedTuple):
     """The detector's maps, with the cells in one row."""
 
-    logits: Tensor  # B×C×classes
+    logits: Tensor  # B×C: that a cell holds the middle of a fruit or a ball
+    class_logits: Tensor  # B×C×classes
     boxes: Tensor  # B×C×4
     centers: Tensor  # C×2
     peaks: Tensor  # B×C, True where no neighbour scores higher
     background_weight: Tensor  # B×C
 
 
-def decode(logits: Tensor, raw_boxes: Tensor, batch: Batch) -> Cells:
+def decode(logits: Tensor, raw_boxes: Tensor, class_logits: Tensor, batch: Batch) -> Cells:
     logits, raw = logits.float(), raw_boxes.float().flatten(2).transpose(1, 2)
     rows, columns = (torch.arange(n, device=logits.device) for n in logits.shape[2:])
     centers = (torch.cartesian_prod(rows, columns).flip(1) + 0.5) * STRIDE
     middles, sides = centers + raw[..., :2] * STRIDE, raw[..., 2:].clamp(-3, 5).exp() * STRIDE
-    best = logits.detach().amax(1, keepdim=True)
+    best = logits.detach()
     floor_px = batch["labelled_from_px"].flatten(1)
     weight = torch.where(sides.detach().amax(-1) >= floor_px, 1.0, UNSURE_WEIGHT) * floor_px.isfinite()
     boxes = torch.cat([middles - sides / 2, middles + sides / 2], -1)
     peaks = (functional.max_pool2d(best, 3, 1, 1) == best).flatten(1)
-    return Cells(logits.flatten(2).transpose(1, 2), boxes, centers, peaks, weight)
+    return Cells(logits.flatten(1), class_logits.float().flatten(2).transpose(1, 2), boxes, centers, peaks, weight)
 
 
 def detector_losses(cells: Cells, batch: Batch) -> Batch:
@@ -59,8 +60,8 @@ def detector_losses(cells: Cells, batch: Batch) -> Batch:
     positive_weight = positive * counts.gather(1, owner).clamp(min=1) ** -0.6 * 2
     total = positive_weight.sum().clamp(min=1)
     iou, hull_iou = _overlaps(cells.boxes, boxes.gather(1, owner[..., None].expand(-1, -1, 4)))
-    classes = torch.arange(cells.logits.shape[-1], device=labels.device)
-    target = (labels.gather(1, owner)[..., None] == classes) * (positive * (0.3 + 0.7 * iou.detach()))[..., None]
+    target = positive * (0.3 + 0.7 * iou.detach())
+    surprise = -cells.class_logits.log_softmax(-1).gather(2, labels.gather(1, owner).clamp(min=0)[..., None])[..., 0]
     focal = _cross_entropy(cells.logits, target) * (cells.logits.sigmoid() - target).square()
     # Part of a fruit that is too large for the detector is no fruit, also where other fruit may be unlabelled.
     on_giant = (
@@ -68,7 +69,8 @@ def detector_losses(cells: Cells, batch: Batch) -> Batch:
     ).any(-1)
     weight = torch.where(positive, positive_weight, torch.maximum(cells.background_weight, 0.5 * on_giant) * ~ignored)
     return {
-        "score": 2 * (focal.sum(-1) * weight).sum() / total,
+        "score": 2 * (focal * weight).sum() / total,
+        "class": 0.4 * (surprise * positive_weight).sum() / total,
         "box": 1.5 * ((1 - hull_iou) * positive_weight).sum() / total,
     }
 
@@ -81,7 +83,7 @@ def crop_boxes(cells: Cells, batch: Batch) -> tuple[Tensor, Tensor]:
     sides = sides * torch.exp(0.11 * torch.randn_like(longest))
     # Noise on the ranking varies the negatives; labelled fruit is held back so that it does not crowd them out.
     on_fruit = _best_overlap(cells.boxes.detach(), batch["boxes"]) > 0.5
-    rank = cells.logits.detach().amax(-1) - 20 * ~cells.peaks - 2.0 * on_fruit - 20 * (cells.background_weight == 0)
+    rank = cells.logits.detach() - 20 * ~cells.peaks - 2.0 * on_fruit - 20 * (cells.background_weight == 0)
     chosen = (rank + 0.7 * torch.randn_like(rank)).topk(PROPOSALS_PER_SAMPLE).indices
     proposals = cells.boxes.detach().gather(1, chosen[..., None].expand(-1, -1, 4))
     return torch.cat([torch.cat([middles - sides / 2, middles + sides / 2], -1), proposals], 1), chosen
@@ -134,7 +136,7 @@ def keypoint_losses(heat: Tensor, pose: Tensor, boxes: Tensor, batch: Batch) -> 
     truth = batch["poses"].masked_fill((batch["labels"][:, :own] < 0)[..., None], torch.nan).flatten(0, 1)
     points, seen, tilt, ordered = truth.split([6, 3, 1, 1], 1)
     middles, sides = _middles_and_sides(boxes[:, :own].flatten(0, 1))
-    spans = CROP_MARGIN * sides.amax(-1).clamp(min=1)[:, None, None]
+    spans = WINDOW_MARGIN * sides.amax(-1).clamp(min=1)[:, None, None]
     cells = (points.unflatten(1, (3, 2)) + 0.5 - middles[:, None]) / spans * size + (size - 1) / 2
     placed = ((cells >= 0) & (cells <= size - 1)).all(-1)
     across, down = (1 - (cells.nan_to_num()[..., None] - torch.arange(size, device=heat.device)).abs()).relu().unbind(2)
@@ -169,7 +171,7 @@ def _crop_points(boxes: Tensor, size: int) -> Tensor:
     middles, sides = _middles_and_sides(boxes)
     steps = (torch.arange(size, device=boxes.device) + 0.5) / size - 0.5
     offsets = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1)
-    return middles[..., None, None, :] + offsets * (CROP_MARGIN * sides.amax(-1))[..., None, None, None]
+    return middles[..., None, None, :] + offsets * (WINDOW_MARGIN * sides.amax(-1))[..., None, None, None]
 
 
 def _middles_and_sides(boxes: Tensor) -> tuple[Tensor, Tensor]:

@@ -52,7 +52,7 @@ def refit(layer: nn.Module, tensors: dict[str, Tensor]) -> None:
 
 
 class Detector(nn.Module):
-    """For each 8×8 cell: class logits, and a box as (dx, dy, log width, log height) in cells."""
+    """For each 8×8 cell: the logit of an object, its box as (dx, dy, log width, log height) in cells, and its class."""
 
     def __init__(self, classes: int, *, pretrained: bool) -> None:
         super().__init__()
@@ -65,18 +65,19 @@ class Detector(nn.Module):
         self.from_32 = _conv(128, 96, 1)
         self.from_16 = nn.Sequential(_conv(96, 96, groups=96), _conv(96, 64, 1))
         self.head = nn.Sequential(_conv(64, 64), _conv(64, 64, groups=64), _conv(64, 64, 1))
-        self.logits, self.boxes = nn.Conv2d(64, classes, 1), nn.Conv2d(64, 4, 1)
-        self.logits.bias = nn.Parameter(torch.full((classes,), _RARE))
+        self.logits, self.boxes = nn.Conv2d(64, 1, 1), nn.Conv2d(64, 4, 1)
+        self.logits.bias = nn.Parameter(torch.full((1,), _RARE))
+        self.classes = nn.Conv2d(64, classes, 1)
         for module in self.modules():
             if isinstance(module, nn.Conv2d) and module.groups > 1:
                 module.__class__ = _DepthwiseConv
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         at_8 = self.to_8(self.stem(images if self.input_scale == 1 else images * self.input_scale))
         at_16 = self.to_16(at_8)
         at_16 = self.from_16(at_16 + _double(self.from_32(self.to_32(at_16))))
         features = self.head(at_8 + _double(at_16))
-        return self.logits(features), self.boxes(features)
+        return self.logits(features), self.boxes(features), self.classes(features)
 
     def inner_chains(self) -> list[list[nn.Module]]:
         """Layers whose width no sum depends on: those that make the channels, then their reader and its norm."""
@@ -84,6 +85,32 @@ class Detector(nn.Module):
         blocks = [_layers(block) for stage in (self.to_16, self.to_32) for block in stage]
         expansions = [layers[2:] if getattr(layers[0], "groups", 1) > 1 else layers for layers in blocks]
         return [[self.stem, *to_8[:3]], to_8[5:], *expansions, _layers(self.head)]
+
+
+class Head(nn.Module):
+    """The accurate detector: the same maps, from a frozen backbone's features and the pixels' finer edges."""
+
+    WIDTH, FEATURES = 128, 768
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        width = self.WIDTH
+        self.stem = nn.Conv2d(3, 16, 3, 2, 1, bias=False)
+        self.input_scale = INPUT_SCALE
+        self.pixels = nn.Sequential(nn.BatchNorm2d(16), nn.ReLU(), _conv(16, 32, stride=2), _conv(32, 64, stride=2))
+        self.tokens = nn.Sequential(nn.Dropout2d(0.1), _conv(self.FEATURES, 192, 1))
+        self.at_8 = nn.Sequential(_conv(256, width, 1), _conv(width, width))
+        self.at_16 = nn.Sequential(_conv(width, 96, stride=2), _conv(96, 96), _conv(96, width))
+        self.head = _conv(width, width)
+        self.logits, self.boxes = nn.Conv2d(width, 1, 1), nn.Conv2d(width, 4, 1)
+        self.logits.bias = nn.Parameter(torch.full((1,), _RARE))
+        self.classes = nn.Conv2d(width, classes, 1)
+
+    def forward(self, images: Tensor, features: Tensor) -> tuple[Tensor, ...]:
+        pixels = self.pixels(self.stem(images if self.input_scale == 1 else images * self.input_scale))
+        at_8 = self.at_8(torch.cat([pixels, self.tokens(features)], 1))
+        mixed = at_8 + self.head(at_8 + _double(self.at_16(at_8)))
+        return self.logits(mixed), self.boxes(mixed), self.classes(mixed)
 
 
 class Outliner(nn.Module):
@@ -94,7 +121,7 @@ class Outliner(nn.Module):
 
     def __init__(self, info: ModelInfo) -> None:
         super().__init__()
-        self.cells = info.crop_size // 8
+        self.cells = info.window_px // 8
         self.stem = nn.Conv2d(3, 16, 3, 2, 1, bias=False)
         self.input_scale = INPUT_SCALE
         self.to_4 = nn.Sequential(nn.BatchNorm2d(16), nn.ReLU(), _conv(16, 32, stride=2), _conv(32, 32))
@@ -109,7 +136,7 @@ class Outliner(nn.Module):
         self.from_8 = _conv(64, 32)
         self.mix_8 = _conv(32, 32, 1)
         self.head = nn.Sequential(_conv(32, 32), _conv(32, 48, 1))
-        self.logits = nn.Sequential(_conv(160, 64, 1), nn.Conv2d(64, len(info.classes), 1))
+        self.logits = nn.Sequential(_conv(160, 64, 1), nn.Conv2d(64, len(info.all_classes), 1))
         self.masks = nn.Sequential(nn.Conv2d(48, 2 * 4 * 4, 1), nn.PixelShuffle(4))
         self.has_keypoints = info.keypoints
         if info.keypoints:
@@ -130,23 +157,29 @@ class Networks(nn.Module):
     def __init__(self, info: ModelInfo, *, pretrained: bool = False) -> None:
         super().__init__()
         self.info = info
-        self.detector = Detector(len(info.classes), pretrained=pretrained)
+        self.detector = Detector(len(info.all_classes), pretrained=pretrained)
         self.outliner = Outliner(info)
 
     def start_from(self, weights: dict[str, Tensor], classes: tuple[str, ...]) -> None:
-        """Takes the detector at its widths, and all of the outliner that fits.
+        take_over(self, weights, classes, self.info.all_classes)
 
-        A new class starts as the mean of the old ones, which is a fruit of some kind.
-        """
-        own = self.state_dict()
-        for name, value in weights.items():
-            if name.startswith(("detector.logits.", "outliner.logits.1.")):
-                value = torch.stack(
-                    [value[classes.index(c)] if c in classes else value.mean(0) for c in self.info.classes]
-                )
-            if name in own and (name.startswith("detector.") or own[name].shape == value.shape):
-                layer, tensor = name.rsplit(".", 1)
-                refit(self.get_submodule(layer), {tensor: value})
+
+def take_over(module: nn.Module, weights: dict[str, Tensor], old: tuple[str, ...], new: tuple[str, ...]) -> None:
+    """Takes a detector at its widths, and all of a mask network that fits.
+
+    A new class starts as the mean of the old ones, which is a fruit of some kind.
+    """
+    own, weights = module.state_dict(), dict(weights)
+    for part in ("weight", "bias"):
+        if f"detector.logits.{part}" in weights and f"detector.classes.{part}" not in weights:  # version 1
+            weights[f"detector.classes.{part}"] = by_class = weights[f"detector.logits.{part}"]
+            weights[f"detector.logits.{part}"] = by_class.mean(0, keepdim=True)
+    for name, value in weights.items():
+        if name.startswith(("classes.", "detector.classes.", "outliner.logits.1.")):
+            value = torch.stack([value[old.index(c)] if c in old else value.mean(0) for c in new])
+        if name in own and (name.startswith("detector.") or own[name].shape == value.shape):
+            layer, tensor = name.rsplit(".", 1)
+            refit(module.get_submodule(layer), {tensor: value})
 
 
 def lay_out(networks: Networks, device: str, memory_format: torch.memory_format) -> Networks:

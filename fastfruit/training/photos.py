@@ -5,13 +5,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from fastfruit.arrays import Array
-from fastfruit.crops import KEYPOINTS
+from fastfruit.crops import CROPS, KEYPOINTS, Crop
 from fastfruit.detections.boxes import box_ious
 from fastfruit.formats.labels import Annotation, LabelledSet, Picture
 from fastfruit.inference.layout import LEARNED_KEYPOINTS, ModelInfo
@@ -28,20 +29,27 @@ MIN_OUTLINED_PX = 16
 Outline = Callable[[Array, Array], Array | None]  # from a picture and a box to a picture-sized mask
 
 
+class Spot(NamedTuple):
+    photo: Layer
+    middle: Array
+    side_px: float
+
+
 @dataclass
 class Photos:
     with_fruit: list[Layer] = field(default_factory=list)
     without_fruit: list[Layer] = field(default_factory=list)
-    cutouts: list[list[Layer]] = field(
-        default_factory=list
-    )  # one list for each set and class, so that small sets count
+    cutouts: list[list[Layer]] = field(default_factory=list)  # by set and class, so that small sets count
+    confusing: list[Spot] = field(default_factory=list)  # where the detector has seen fruit that is not there
 
 
 def load_photos(sets: list[LabelledSet], info: ModelInfo, outline: Outline | None = None) -> Photos:
     """`outline` gives masks to fruit that has only a box, so that a model keeps its skill at outlines."""
-    photos, classes = Photos(), info.classes
+    photos, classes = Photos(), info.all_classes
     # One set's labels say which row its grower wants found. Among several, another may label what this one leaves out.
     alone = sum(any(name in classes for name in labelled.names.values()) for labelled in sets) == 1
+    every = (label for labelled in sets for group in labelled.annotations.values() for label in group)
+    has_better_masks = any(label.segmentation and not _is_our_own(label) for label in every)
     for labelled in sets:
         labels = {key: classes.index(name) if name in classes else IGNORED for key, name in labelled.names.items()}
         sizes_px = [
@@ -49,7 +57,9 @@ def load_photos(sets: list[LabelledSet], info: ModelInfo, outline: Outline | Non
         ]
         smallest_px = float(np.percentile(sizes_px, 5)) if sizes_px and not alone else 0.0
         labelled_from_px = {"complete": 0.0, "foreground": smallest_px, "partial": math.inf}[labelled.completeness]
-        load = partial(_load, labelled, LabelledFrames(labelled), labels, labelled_from_px, info.keypoints, outline)
+        load = partial(
+            _load, labelled, LabelledFrames(labelled), labels, labelled_from_px, info, outline, has_better_masks
+        )
         with ThreadPoolExecutor(4) as pool:
             loaded = list(pool.map(load, labelled.pictures))
         for layer, _ in loaded:
@@ -66,37 +76,49 @@ def _load(
     frames: LabelledFrames,
     labels: dict[int, int],
     labelled_from_px: float,
-    keypoints: bool,
+    info: ModelInfo,
     outline: Outline | None,
+    has_better_masks: bool,
     picture: Picture,
 ) -> tuple[Layer, list[Layer]]:
     color = frames.read(picture).color
     bgra = cv2.cvtColor(color, cv2.COLOR_BGR2BGRA)
     instances, cutouts, sizes_px = [], [], []
+    # A model adds mostly far fruit to a person's labels. The photo's scale stays that of the near ones.
+    all_scored = all(annotation.score is not None for annotation in labelled.annotations[picture.id])
     for annotation in labelled.annotations[picture.id]:
-        label = IGNORED if annotation.iscrowd else labels[annotation.category_id]
-        mask = _trusted_mask(annotation, color, outline if label != IGNORED else None)
+        label = labels[annotation.category_id] if annotation.is_sure else IGNORED
+        mask = _trusted_mask(annotation, color, outline) if label != IGNORED else None
         pose = _labelled_pose(annotation)
-        if label != IGNORED:
+        if label != IGNORED and (annotation.score is None or all_scored):
             sizes_px.append(max(*annotation.bbox[2:], 1) * BOX_TIGHTNESS)
         if mask is None:
             instances.append(_ellipse_in_box(label, annotation, pose))
             continue
         x, y, width, height = cv2.boundingRect(mask)
         visible = mask[y : y + height, x : x + width]
+        if _is_our_own(annotation) and has_better_masks:
+            instances.append(Instance.from_masks(label, (x, y), visible, None, outlined=False))
+            continue
+        any_shape = (CROPS | info.crops).get(info.all_classes[label], Crop()).shape != "sphere"
         inside = x > 0 and y > 0 and x + width < picture.width and y + height < picture.height
-        whole = _whole_if_unhidden(visible, any_shape=keypoints) if inside else None
-        if keypoints and pose is None and whole is not None:
+        whole = _whole_if_unhidden(visible, any_shape=any_shape) if inside else None
+        if info.keypoints and pose is None and whole is not None:
             pose = derive_pose(color, mask)
         instances.append(Instance.from_masks(label, (x, y), visible, whole, pose=pose))
         if whole is not None and label != IGNORED:
             local = pose and pose.moved(np.array([[1, 0, -x], [0, 1, -y]]))
-            cutouts.append(_cutout(label, bgra[y : y + height, x : x + width], whole if keypoints else visible, local))
+            cutouts.append(_cutout(label, bgra[y : y + height, x : x + width], whole if any_shape else visible, local))
     image, shrink = Pyramid(bgra).level_for(max(color.shape) * 1.6 / LONGEST_SIDE_PX)
     from_photo = np.array([[1, 0, 0.5 - shrink / 2], [0, 1, 0.5 - shrink / 2], [0, 0, shrink]]) / shrink
     instances = [replace(instance, from_patch=from_photo @ instance.from_patch) for instance in instances]
     fruit_px = float(np.median(sizes_px)) if sizes_px else max(color.shape) / 10
     return Layer(Pyramid(image), instances, fruit_px / shrink, labelled_from_px / shrink), cutouts
+
+
+def _is_our_own(annotation: Annotation) -> bool:
+    """A mask that `fastfruit label` drew. The mask network would only learn its own errors from it."""
+    return annotation.score is not None and annotation.mask_score is None
 
 
 def _labelled_pose(annotation: Annotation) -> Pose | None:
@@ -113,7 +135,8 @@ def _labelled_pose(annotation: Annotation) -> Pose | None:
 def _trusted_mask(annotation: Annotation, color: Array, outline: Outline | None) -> Array | None:
     if annotation.mask_score is not None and annotation.mask_score < MIN_MASK_SCORE:
         return None
-    mask, least_iou = annotation.mask(color.shape[1], color.shape[0]), 0.3
+    # A model's mask that fills little of its box is one part of a fruit that a twig divides.
+    mask, least_iou = annotation.mask(color.shape[1], color.shape[0]), 0.3 if annotation.mask_score is None else 0.58
     if mask is None and outline is not None and min(annotation.bbox[2:]) >= MIN_OUTLINED_PX:
         mask, least_iou = outline(color, np.array(annotation.box)), 0.62
     if mask is None:
@@ -124,7 +147,8 @@ def _trusted_mask(annotation: Annotation, color: Array, outline: Outline | None)
 
 def _ellipse_in_box(label: int, annotation: Annotation, pose: Pose | None) -> Instance:
     x, y, width, height = annotation.bbox
-    size = max(1, round(width * BOX_TIGHTNESS)), max(1, round(height * BOX_TIGHTNESS))
+    tightness = BOX_TIGHTNESS if annotation.score is None else 1
+    size = max(1, round(width * tightness)), max(1, round(height * tightness))
     corner = round(x + (width - size[0]) / 2), round(y + (height - size[1]) / 2)
     return Instance.from_masks(
         label, corner, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, size), None, outlined=False, pose=pose
@@ -162,6 +186,11 @@ def _cutout(label: int, bgra: Array, mask: Array, pose: Pose | None) -> Layer:
     instance = Instance.from_masks(label, (0, 0), alpha > 0.5, alpha > 0.5, pose=padded_pose)
     bulk_px = np.clip(1.3 * np.sqrt(mask.sum()), 0.6 * max(mask.shape), max(mask.shape))
     return Layer(Pyramid(image), [instance], float(bulk_px))
+
+
+def is_leafy(photo: Layer) -> bool:
+    blue, green, red, _ = photo.image.level_for(8)[0].reshape(-1, 4).T
+    return bool(np.mean((green > red) & (green > blue)) > 0.6)
 
 
 def foliage_screen(rng: Generator, photo: Layer) -> Layer:

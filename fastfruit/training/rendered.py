@@ -6,15 +6,19 @@ import numpy as np
 from numpy.random import Generator
 
 from fastfruit.camera.model import Camera
+from fastfruit.crops import BALL
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.scenes import Canopy, FruitTruth, Light, Scene, View, apple
-from fastfruit.scenes.mesh import Mesh, unit
+from fastfruit.measure.vectors import unit
+from fastfruit.scenes import Canopy, FruitTruth, Light, Scene, SceneFruit, View
+from fastfruit.scenes.mesh import Mesh
 from fastfruit.scenes.props import random_prop
-from fastfruit.scenes.vegetables import VEGETABLES, any_vegetable
+from fastfruit.scenes.species import SPECIES
+from fastfruit.scenes.vegetables import VEGETABLES
 from fastfruit.training.keypoints import Pose
-from fastfruit.training.layers import IGNORED, Instance, Layer
+from fastfruit.training.layers import Instance, Layer
 
 FRUIT_M = 0.074
+MIN_BALL_PX = 20  # nothing tells a smaller one from a green apple
 _CAMERA = Camera(352, 352, 420, 420, 175.5, 175.5)
 
 
@@ -22,8 +26,7 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def tree_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
-    species = _species(rng, classes)
+def tree_layer(rng: Generator, classes: tuple[str, ...], species: str | None) -> Layer:
     fruit_px = log_uniform(rng, 15, 130) if species not in VEGETABLES else log_uniform(rng, 18, 110)
     fruit_per_m2 = (
         log_uniform(rng, 0.5, 1.6) * (10 + fruit_px / (0.9 if species in VEGETABLES else 2)) if species else 0
@@ -32,10 +35,9 @@ def tree_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
     if species in VEGETABLES:
         leaf_m = canopy.leaf_length_m * rng.uniform(1, 1.7)
         leaves_per_m2 = canopy.leaves_per_m2 * (rng.uniform(0.4, 0.9) * canopy.leaf_length_m / leaf_m) ** 2
-        canopy = replace(
-            canopy, species=species, exposure=rng.uniform(0.5, 1), leaf_length_m=leaf_m, leaves_per_m2=leaves_per_m2
-        )
-    fruits, meshes = canopy.grow(rng)
+        canopy = replace(canopy, exposure=rng.uniform(0.5, 1), leaf_length_m=leaf_m, leaves_per_m2=leaves_per_m2)
+    fruits, meshes = (replace(canopy, species=species) if species else canopy).grow(rng)
+    fruits = _apart([*fruits, *_loose(rng, BALL, fruit_px, rng.poisson(100 / fruit_px) * int(rng.random() < 0.4))])
     meshes += _props(rng, fruit_px, rng.poisson(200 / fruit_px) * int(rng.random() < 0.4))
     return _layer(Scene(fruits, meshes, _light(rng)), fruit_px, classes)
 
@@ -47,32 +49,35 @@ def leaf_layer(rng: Generator) -> Layer:
     return _layer(Scene([], meshes, _light(rng)), fruit_px, ())
 
 
-def table_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
+def table_layer(rng: Generator, classes: tuple[str, ...], species: str | None) -> Layer:
     """Loose fruit among other things."""
-    fruit_px = log_uniform(rng, 28, 170)
+    fruit_px, crowded = log_uniform(rng, 28, 170), species in VEGETABLES
+    count = int(rng.integers(0, 3 + int(200 / fruit_px))) + 4 * crowded
+    fruits = _loose(rng, species, fruit_px, count) if species else []
+    balls = _loose(rng, BALL, fruit_px, rng.poisson(0.3 + 70 / fruit_px))
+    props = _props(rng, fruit_px, 1 + rng.poisson((60 if crowded else 280) / fruit_px))
+    return _layer(Scene(_apart([*balls, *fruits]), props, _light(rng)), fruit_px, classes)
+
+
+def ball_layer(rng: Generator, classes: tuple[str, ...]) -> Layer:
+    """To hang among real fruit, so that a rendered background is no clue."""
+    fruit_px = log_uniform(rng, 28, 110)
+    balls = _apart(_loose(rng, BALL, fruit_px, 1 + rng.poisson(120 / fruit_px)))
+    return _layer(Scene(balls, [], _light(rng)), fruit_px, classes)
+
+
+def _loose(rng: Generator, species: str, fruit_px: float, count: int) -> list[SceneFruit]:
     distance_m, half_m = _extent_m(fruit_px)
-    fruits = []
-    of_vegetables = any(name in VEGETABLES for name in classes)
-    for _ in range(rng.integers(0, 3 + int(200 / fruit_px)) + 4 * of_vegetables):
-        center_m = np.array([0, 0, distance_m]) + rng.normal(0, [0.4 * half_m, 0.4 * half_m, 0.03])
-        species, tilt = _species(rng, classes), rng.uniform(0.1, 1)
-        if species == "apple":
-            fruits.append(apple(rng, center_m, 1000 * FRUIT_M, redness=rng.uniform(-0.1, 1), tilt=tilt))
-        elif species:
-            fruits.append(any_vegetable(rng, species, center_m, 1000 * FRUIT_M, tilt=0.7 * tilt))
-    fruits = [
+    centers_m = rng.normal([0, 0, distance_m], [0.4 * half_m, 0.4 * half_m, 0.03], (count, 3))
+    return [SPECIES[species](rng, center_m, 1000 * FRUIT_M, rng.uniform(0.1, 0.9)) for center_m in centers_m]
+
+
+def _apart(fruits: list[SceneFruit]) -> list[SceneFruit]:
+    return [
         fruit
         for index, fruit in enumerate(fruits)
-        if all(np.linalg.norm(fruit.center_m - other.center_m) > 0.9 * FRUIT_M for other in fruits[:index])
+        if all(np.linalg.norm(fruit.center_m - other.center_m) > 0.8 * FRUIT_M for other in fruits[:index])
     ]
-    props = _props(rng, fruit_px, 1 + rng.poisson((60 if of_vegetables else 350) / fruit_px))
-    return _layer(Scene(fruits, props, _light(rng)), fruit_px, classes)
-
-
-def _species(rng: Generator, classes: tuple[str, ...]) -> str | None:
-    """One of the classes that can be rendered."""
-    known = [name for name in classes if name == "apple" or name in VEGETABLES]
-    return known[rng.integers(len(known))] if known else None
 
 
 def _extent_m(fruit_px: float) -> tuple[float, float]:
@@ -121,8 +126,10 @@ def _layer(scene: Scene, fruit_px: float, classes: tuple[str, ...]) -> Layer:
         visible = np.zeros_like(fruit.whole_mask)
         seen = view.ids[max(y0, 0) : y1, max(x0, 0) : x1] == fruit.id
         visible[max(-y0, 0) :, max(-x0, 0) :][: seen.shape[0], : seen.shape[1]] = seen
-        label = classes.index(fruit.label) if fruit.label in classes else IGNORED
-        instances.append(Instance.from_masks(label, (x0, y0), visible, fruit.whole_mask, pose=_pose(view, fruit)))
+        if fruit.label in classes:
+            label, pose = classes.index(fruit.label), _pose(view, fruit)
+            instance = Instance.from_masks(label, (x0, y0), visible, fruit.whole_mask, pose=pose)
+            instances.append(replace(instance, min_side_px=MIN_BALL_PX) if fruit.label == BALL else instance)
     return Layer(Pyramid(view.bgra), instances, fruit_px)
 
 

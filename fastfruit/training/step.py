@@ -2,23 +2,18 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from fastfruit.training import losses
+from fastfruit.training import losses, mosaic
 from fastfruit.training.augment import augment
 from fastfruit.training.losses import Batch
 from fastfruit.training.networks import Networks, lay_out
+from fastfruit.training.optimizer import Optimizer
 
 OUTLINER_BOOST = 2.5  # on its rate under Adam: it sees many crops a picture
-WEIGHT_DECAY = 0.04
-MIN_MIXED = 16
-
-
-def _as_matrix(weight: Tensor) -> Tensor:
-    """A view, since the weights lie channels last."""
-    return weight.permute(0, 2, 3, 1).view(len(weight), -1)
 
 
 class Step:
@@ -31,41 +26,21 @@ class Step:
     def __init__(self, networks: Networks, *, bfloat16: bool) -> None:
         self._networks = lay_out(networks, self.device, torch.channels_last).train()
         self._bfloat16 = bfloat16
-        # Muon learns more from each picture than Adam, but only suits weights that mix many channels into many.
-        self._mixers = {
-            p: _as_matrix(p.data) for p in networks.parameters() if p.ndim > 1 and min(p.shape[:2]) >= MIN_MIXED
-        }
-        self._muon = torch.optim.Muon(self._mixers.values(), weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
-        groups = [
-            {
-                "params": [p for p in network.parameters() if (p.ndim > 1) == decays and p not in self._mixers],
-                "weight_decay": WEIGHT_DECAY * decays,
-                "boost": boost,
-            }
-            for network, boost in ((networks.detector, 1), (networks.outliner, OUTLINER_BOOST))
-            for decays in (True, False)
-        ]
-        self._adam = torch.optim.AdamW(groups, fused=True)
+        self._optimizer = Optimizer({networks.detector: 1, networks.outliner: OUTLINER_BOOST})
 
     def __call__(self, batch: Batch, rate: float) -> Batch:
-        for group in (*self._adam.param_groups, *self._muon.param_groups):
-            group["lr"] = rate * group.get("boost", 1)
-        self._networks.zero_grad()
         parts = self._gradients(batch)
-        for network in self._networks.children():
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-        for weight, matrix in self._mixers.items():
-            matrix.grad = None if weight.grad is None else _as_matrix(weight.grad)
-        self._adam.step()
-        self._muon.step()
+        self._optimizer.step(rate)
         return parts
 
     def _gradients(self, batch: Batch) -> Batch:
         images = augment(batch["image"])
-        cell_logits, raw_boxes = self._forward(self._networks.detector, images)
-        cells = losses.decode(cell_logits, raw_boxes, batch)
+        detect = partial(self._forward, self._networks.detector)
+        joins = torch.rand(()) < mosaic.FRACTION
+        cell_logits, raw_boxes, class_logits = mosaic.through_mosaic(detect, images) if joins else detect(images)
+        cells = losses.decode(cell_logits, raw_boxes, class_logits, batch)
         boxes, chosen = losses.crop_boxes(cells, batch)
-        crops = losses.take_crops(images, boxes, self._networks.info.crop_size)
+        crops = losses.take_crops(images, boxes, self._networks.info.window_px)
         logits, masks, *keypoints = self._forward(self._networks.outliner, crops)
         parts = losses.detector_losses(cells, batch)
         parts |= losses.outliner_losses(logits, masks, boxes, chosen, cells, batch)
@@ -83,7 +58,7 @@ class CpuStep(Step):
     """Each core takes its own share of the batch: the operators are too small to split well."""
 
     device = "cpu"
-    PICTURES_PER_CORE = 10
+    PICTURES_PER_CORE = mosaic.SIDE**2
 
     def __init__(self, networks: Networks) -> None:
         super().__init__(networks, bfloat16=torch.cpu._is_avx512_bf16_supported())
@@ -101,7 +76,7 @@ class CpuStep(Step):
 
 class GpuStep(Step):
     device = "cuda"
-    batch_size = 128
+    batch_size = 14 * mosaic.SIDE**2
 
     def __init__(self, networks: Networks) -> None:
         super().__init__(networks, bfloat16=torch.cuda.is_bf16_supported())

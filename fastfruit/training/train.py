@@ -3,11 +3,9 @@
 import hashlib
 import shutil
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import cv2
 import msgspec
 import numpy as np
 from safetensors import SafetensorError
@@ -15,31 +13,44 @@ from safetensors.torch import load_file
 
 from fastfruit.arrays import Array
 from fastfruit.config import Config
+from fastfruit.crops import CROPS, crop_named
 from fastfruit.errors import InputError
-from fastfruit.evaluation.scorecard import evaluate
 from fastfruit.formats.labels import LabelledSet, load_labels
+from fastfruit.formats.patch import union
 from fastfruit.inference.layout import INFO_FILE, WEIGHTS_FILE, ModelInfo
-from fastfruit.inference.model import Model
+from fastfruit.inference.model import ACCURATE, GENERAL_MODEL, KEYPOINTS_MODEL, Model
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.methods.learned import outliner
+from fastfruit.methods.learned.mask_network import MaskNetwork
 from fastfruit.sources.labelled import LabelledFrames
+from fastfruit.training.accurate import train_head
+from fastfruit.training.calibration import calibrate
 from fastfruit.training.composer import Composer
+from fastfruit.training.description import describe
 from fastfruit.training.export import export
 from fastfruit.training.fit import Schedule, fit
-from fastfruit.training.mistakes import Mistakes
 from fastfruit.training.networks import Networks
-from fastfruit.training.photos import Outline, load_photos
+from fastfruit.training.photos import Outline, Photos, load_photos
 from fastfruit.training.pruning import halve
+from fastfruit.training.validation import validate
 
-CHECKPOINT_FILE, SCORES_FILE, MISTAKES_FILE = "checkpoint.safetensors", "scores.json", "mistakes.jpg"
+CHECKPOINT_FILE = "checkpoint.safetensors"
 HELD_OUT = 0.1  # of each set's photos
+FROM_SCRATCH = "imagenet"
 Report = Callable[[str], None]
 
 
-def train(
-    datasets: list[Path], out: Path, schedule: Schedule, method: str | None, start: str | None, report: Report
-) -> str:
-    """Returns the method to run the model with. The classes are those labelled in the first set."""
+@dataclass(frozen=True)
+class Recipe:
+    schedule: Schedule
+    method: str | None = None
+    start: str | None = None
+    crops: tuple[str, ...] = ()
+    accurate: bool = False
+    validates: bool = True
+
+
+def train(datasets: list[Path], out: Path, recipe: Recipe, report: Report) -> tuple[ModelInfo, str]:
+    """Returns the model's description, and what is wrong with the result, if anything."""
     if (out / INFO_FILE).exists():
         raise InputError(f"{out} already holds a model; choose another --out")
     if out.exists() and not (out / CHECKPOINT_FILE).exists() and any(p.suffix != ".partial" for p in out.iterdir()):
@@ -47,52 +58,96 @@ def train(
     sets = [load_labels(path) for path in datasets]
     for labelled in sets:
         labelled.check_pictures()
-    base = _starting_model(start, method, sets[0])
-    keypoints = method == "keypoints" if method else sets[0].has_keypoints or bool(base and base.info.keypoints)
-    info, splits = ModelInfo(1, sets[0].classes(), keypoints), [labelled.split(HELD_OUT) for labelled in sets]
-    for _, part in splits:  # a fault in these would otherwise show only after the training
-        for picture in part.pictures:
-            LabelledFrames(part).read(picture)
-            for label in part.annotations[picture.id]:
-                label.patch(picture.width, picture.height)
-    photos = load_photos([learned for learned, _ in splits], info, _outlining(base) if base else None)
-    if not photos.with_fruit:
-        raise InputError(f"{sets[0].folder}: only the photos held out for validation have fruit; label more of them")
-    held = sum(len(part.pictures) for _, part in splits)
-    counts = f"{len(photos.with_fruit)} pictures with fruit, {len(photos.without_fruit)} without, {held} held out"
-    report(f"{', '.join(info.classes)}: {counts}")
+    base, info = _plan(sets, recipe, report)
+    photos, held_out = _photos(sets, info, base, report)
 
-    checkpoint = out / CHECKPOINT_FILE
-    composer = Composer(photos, info, np.random.default_rng([schedule.seed, 2]))
-    networks = Networks(info, pretrained=base is None and not checkpoint.exists())
+    staged, identity = out / "finished.partial", _identity(sets, info, base, recipe.schedule.prune)
+    staged.mkdir(parents=True, exist_ok=True)
     try:
-        if base is not None:
-            networks.start_from(load_file(base.folder / WEIGHTS_FILE), base.info.classes)
-        if schedule.prune and not checkpoint.exists():  # a checkpoint brings its own widths
-            halve(networks.detector, composer)
-        out.mkdir(parents=True, exist_ok=True)
-        fit(networks, photos, schedule, checkpoint, _identity(sets, info, base, schedule.prune), report)
+        if recipe.accurate:
+            train_head(info, photos, base, recipe.schedule, out / f"{identity[:12]}.partial", staged, report)
+        else:
+            _train_networks(info, photos, base, recipe.schedule, out / CHECKPOINT_FILE, identity, staged, report)
     except SafetensorError as error:
-        file = checkpoint if checkpoint.exists() or base is None else base.folder / WEIGHTS_FILE
+        file = out / CHECKPOINT_FILE if (out / CHECKPOINT_FILE).exists() or not base else base.folder / WEIGHTS_FILE
         raise InputError(f"{file}: not a whole safetensors file ({error}); delete it, or copy it again") from None
+    info = finish(Model(staged, info), held_out)
+    fault = validate(held_out, Model(staged, info), report) if recipe.validates else ""
 
-    method, staged = "keypoints" if keypoints else "fused", out / "finished.partial"
-    staged.mkdir(exist_ok=True)
-    export(networks, composer, staged)
-    _validate([part for _, part in splits], Config(method=method, model=str(staged)), staged, report)
     for path in sorted(staged.iterdir(), key=lambda path: path.name == INFO_FILE):  # that file marks a whole model
         path.replace(out / path.name)
     shutil.rmtree(staged)
-    checkpoint.unlink()
-    return method
+    for leftover in (out / CHECKPOINT_FILE, *out.glob("*.partial")):
+        leftover.unlink(missing_ok=True)
+    return info, fault
 
 
-def _starting_model(start: str | None, method: str | None, first: LabelledSet) -> Model | None:
-    if start == "imagenet":
-        return None
-    return Model.load(
-        start or ("vegetables" if method == "keypoints" or (not method and first.has_keypoints) else "apple")
+def finish(model: Model, held_out: list[LabelledSet]) -> ModelInfo:
+    """Calibrates the score of a folder's graphs, and writes their description."""
+    info = msgspec.structs.replace(model.info, calibration=calibrate(model, held_out))
+    (model.folder / INFO_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(info)) + b"\n")
+    return info
+
+
+def _plan(sets: list[LabelledSet], recipe: Recipe, report: Report) -> tuple[Model | None, ModelInfo]:
+    """The model to start from, and the description of the new one."""
+    keypoints = recipe.method == "keypoints" if recipe.method else sets[0].has_keypoints
+    shipped = ACCURATE if recipe.accurate else KEYPOINTS_MODEL if keypoints else _nearest_model(sets, recipe)
+    base = (
+        None if recipe.start == FROM_SCRATCH else Model.load(recipe.start) if recipe.start else Model.shipped(shipped)
     )
+    if base and recipe.accurate != (base.info.quality == "accurate"):
+        raise InputError(
+            f"{recipe.start} is of another quality; add --quality {base.info.quality}, or leave --start out"
+        )
+    keypoints |= bool(base and base.info.keypoints and not recipe.method)
+    known = {name: crop for name, crop in base.info.crops.items() if name not in CROPS} if base else {}
+    info = describe(sets, recipe.crops, known, None if recipe.accurate else keypoints, report)
+    return base, msgspec.structs.replace(info, quality="accurate" if recipe.accurate else "fast")
+
+
+def _nearest_model(sets: list[LabelledSet], recipe: Recipe) -> str:
+    """The one without keypoints that knows all of the crops."""
+    models = {crop_named(name).model for name in recipe.crops or sets[0].classes()}
+    return models.pop() if len(models) == 1 and not models & {"", KEYPOINTS_MODEL} else GENERAL_MODEL
+
+
+def _photos(
+    sets: list[LabelledSet], info: ModelInfo, base: Model | None, report: Report
+) -> tuple[Photos, list[LabelledSet]]:
+    """Those to learn from, and the parts that are held out."""
+    learned, held_out = (list(parts) for parts in zip(*(labelled.split(HELD_OUT) for labelled in sets), strict=True))
+    for part in held_out:  # a fault in these would otherwise show only after the training
+        frames = LabelledFrames(part)
+        for picture in part.pictures:
+            frames.read(picture)
+            part.check_masks(picture)
+    masking = Model.shipped(GENERAL_MODEL) if info.quality == "accurate" else base
+    photos = load_photos(learned, info, _outlining(masking, info) if masking else None)
+    if not photos.with_fruit:
+        raise InputError(f"{sets[0].folder}: only the photos held out for validation have fruit; label more of them")
+    held = sum(len(part.pictures) for part in held_out)
+    report(f"{len(photos.with_fruit)} images with fruit, {len(photos.without_fruit)} without, {held} held out")
+    return photos, held_out
+
+
+def _train_networks(
+    info: ModelInfo,
+    photos: Photos,
+    base: Model | None,
+    schedule: Schedule,
+    checkpoint: Path,
+    identity: str,
+    folder: Path,
+    report: Report,
+) -> None:
+    networks = Networks(info, pretrained=base is None and not checkpoint.exists())
+    if base is not None:
+        networks.start_from(load_file(base.folder / WEIGHTS_FILE), base.info.all_classes)
+    if schedule.prune and not checkpoint.exists():  # a checkpoint brings its own widths
+        halve(networks.detector, Composer(photos, info, np.random.default_rng([schedule.seed, 2])))
+    fit(networks, photos, schedule, checkpoint, identity, report)
+    export(networks, replace(photos, confusing=[]), folder)
 
 
 def _identity(sets: list[LabelledSet], info: ModelInfo, base: Model | None, prune: bool) -> str:
@@ -101,27 +156,12 @@ def _identity(sets: list[LabelledSet], info: ModelInfo, base: Model | None, prun
     return hashlib.sha256(msgspec.json.encode([info, base and base.folder.name, prune, labels])).hexdigest()
 
 
-def _outlining(model: Model) -> Outline:
-    second_look = outliner.Outliner(model, Config(threads=1, precision="fp32", device="cpu"))
+def _outlining(model: Model, info: ModelInfo) -> Outline:
+    network = MaskNetwork(model, Config(precision="fp32", device="cpu").for_files())
+    spheres = all(crop.shape == "sphere" for crop in info.crops.values())
 
     def outline(color: Array, box: Array) -> Array | None:
-        masks, _ = outliner.decode(color, second_look(Pyramid(color), box[None].astype(np.float32)))
-        mask = np.zeros(color.shape[:2], np.uint8)
-        x0, y0, x1, y1 = masks.boxes[0]
-        mask[y0:y1, x0:x1] = masks[0]
-        return mask if mask.any() else None
+        masks, _ = network(Pyramid(color), box[None].astype(np.float32)).decode(color, spheres=spheres)
+        return union([masks.patch(0)], color.shape[:2]).view(np.uint8) if masks.areas[0] else None
 
     return outline
-
-
-def _validate(parts: list[LabelledSet], config: Config, folder: Path, report: Report) -> None:
-    mistakes, classes = Mistakes(), Model.load(config.model).info.classes
-    scores: list[dict[str, Any]] = []
-    for part in parts:
-        if part.pictures:
-            scores.append(last := evaluate(part.naming(classes), config, partial(mistakes.add, part)))
-            precision = "" if last["ap50"] is None else f"AP50 {last['ap50']:.3f}, "
-            found = f"{last['matched']} of {last['labelled']} fruit found, {last['unmatched']} without a label"
-            report(f"{last['dataset']}, {last['images']} pictures held out: {precision}{found}")
-    (folder / SCORES_FILE).write_bytes(msgspec.json.format(msgspec.json.encode({"version": 1, "sets": scores})) + b"\n")
-    (folder / MISTAKES_FILE).write_bytes(cv2.imencode(".jpg", mistakes.sheet())[1].tobytes())

@@ -12,7 +12,7 @@ from fastfruit.evaluation.matching import match
 from fastfruit.evaluation.outlines import OutlineScores
 from fastfruit.evaluation.sizes import SizeScores
 from fastfruit.formats.labels import Annotation
-from fastfruit.formats.labels.patches import Patch
+from fastfruit.formats.patch import Patch
 
 
 def fruit(box=(0, 0, 10, 10), **fields):

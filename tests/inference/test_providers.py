@@ -34,7 +34,7 @@ def gpu(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("device", ["cuda", "tensorrt", "gpu"])
 def test_a_gpu_that_the_runtime_lacks_is_refused(device):
-    """Field report 16: the CPU was used without a word."""
+    """The CPU is never used without a word."""
     with pytest.raises(InputError, match=r"has only .*CPUExecutionProvider"):
         Pipeline(device=device)
 
@@ -42,7 +42,7 @@ def test_a_gpu_that_the_runtime_lacks_is_refused(device):
 def test_tensorrt_gets_the_fp32_graph_one_profile_and_a_cache_for_each_graph(gpu, view, tmp_path):
     pipeline = Pipeline()
     engines = {name: options for name, provider, options in gpu[0] if provider == PROVIDERS["tensorrt"]}
-    assert (pipeline.device, list(engines)) == ("tensorrt", ["detector.onnx", "outliner.onnx"])
+    assert (pipeline.device, sorted(engines)) == ("tensorrt", ["detector.onnx", "outliner.onnx"])
     assert engines["outliner.onnx"]["trt_profile_max_shapes"] == "images:16x40x40x4"
     assert engines["detector.onnx"]["trt_fp16_enable"]
     assert len(list(tmp_path.glob("fastfruit/tensorrt/*"))) == 2

@@ -8,12 +8,12 @@ import pytest
 from support import CAMERA
 
 from fastfruit._native import decode_outlines
-from fastfruit.crops import KEYPOINTS
+from fastfruit.crops import CROPS, KEYPOINTS
 from fastfruit.detections import Detections, Masks
 from fastfruit.detections.spines import find_spines
 from fastfruit.measure.sizing import measure
+from fastfruit.measure.vectors import unit
 from fastfruit.scenes import Scene, vegetable
-from fastfruit.scenes.mesh import unit
 
 SIZES_MM = {"cucumber": (32, 240), "eggplant": (55, 170), "tomato": (82, 62), "pepper": (76, 85)}
 
@@ -28,7 +28,7 @@ def measured(label, center_m, axis, seed):
     outlines, boxes, pixels = decode_outlines(0 * frame.color, np.stack([logits, logits])[None], window, False)
     points = CAMERA.project(truth.keypoints_m)
     tilt = unit(truth.keypoints_m[2] - truth.keypoints_m[1]) @ unit(truth.center_m)
-    spines = find_spines(outlines, [label], points[1:2], points[2:], np.array([tilt]))
+    spines = find_spines(outlines, np.array([CROPS[label].shape]), points[2:] - points[1:2], np.array([tilt]))
     found = Detections((label,), np.zeros(1, int), np.ones(1), Masks.packed(boxes, pixels), outlines, spines=spines)
     assert found.masks.areas[0] == pytest.approx(truth.whole_mask.sum(), rel=0.03)
     return truth, measure(frame, replace(found, keypoint_names=KEYPOINTS[:3], keypoints=points[None]))

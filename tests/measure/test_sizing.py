@@ -1,7 +1,5 @@
 """Geometry alone, on exact spheres. The cases are faults that users of depth cameras have reported."""
 
-from dataclasses import replace
-
 import cv2
 import msgspec
 import numpy as np
@@ -112,13 +110,6 @@ def test_depth_completes_an_outline_that_followed_a_leafs_edge():
     clipped = detection(mask, np.minimum(outline, (leaf_from, np.inf)))
     frame = depth_frame(depth)
     completed = complete_hidden(frame, clipped)
-    assert measure(frame, clipped).diameters_mm[0] < 67
+    assert measure(frame, clipped).unmeasured[0].startswith("not round")
     assert measure(frame, completed).diameters_mm[0] == pytest.approx(80, abs=7)
     assert completed.visible[0] < 0.8 < clipped.visible[0]
-
-
-def test_a_doubtful_fruit_is_placed_only_if_its_depth_bulges():
-    depth, mask, outline = sphere(CENTER_M, 80)
-    doubtful = replace(detection(mask, outline), scores=np.array([0.6]))
-    assert measure(depth_frame(depth), doubtful).unmeasured == [None]
-    assert measure(depth_frame(np.full_like(depth, 0.56)), doubtful).unmeasured == ["too doubtful to place"]

@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 import pytest
 
+from fastfruit import Frame
 from fastfruit.config import Config
+from fastfruit.crops import Crop
 from fastfruit.inference.layout import STRIDE, ModelInfo
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.methods.learned import outliner
-from fastfruit.methods.learned.detector import Detector
+from fastfruit.methods.learned.detector import ModelDetector
+from fastfruit.methods.learned.mask_network import MaskNetwork
+from fastfruit.methods.learned.naming import as_crops
 
 
 def centroid(weights):
@@ -20,13 +23,15 @@ def centroid(weights):
 
 def model_of(network):
     network.device = "cpu"
-    return SimpleNamespace(info=ModelInfo(1, ("disc",)), network=lambda *_: network)
+    return SimpleNamespace(info=ModelInfo(1, ("disc",)).migrated(), network=lambda *_: network)
 
 
 def find_the_bright_disc(images):
     bright = images[0, ..., 1] / 255
     logits = np.full((1, 1, *(np.array(bright.shape) // STRIDE)), -9, np.float32)
     boxes = np.zeros((1, 4, *logits.shape[2:]), np.float32)
+    if not bright.any() or bright[[0, -1]].any() or bright[:, [0, -1]].any():  # a tile without it, or with a part
+        return [logits, boxes]
     middle = (centroid(bright) + 0.5) / STRIDE
     column, row = middle.astype(int)
     logits[0, 0, row, column] = 5
@@ -46,9 +51,10 @@ def outline_what_is_bright(crops):
 def test_a_known_mask_comes_back_in_place(size, place):
     center, radius = np.round(np.multiply(size, place)).astype(int), min(size) // 18
     picture = Pyramid(cv2.circle(np.zeros((size[1], size[0], 3), np.uint8), center.tolist(), radius, (255,) * 3, -1))
-    boxes, _ = Detector(model_of(find_the_bright_disc), Config())(picture, 0.5, lambda side_px: True)
-    crops = outliner.Outliner(model_of(outline_what_is_bright), Config())(picture, boxes)
-    masks, outlines = outliner.decode(picture.halved(0)[0], crops)
+    frame, naming = Frame(picture.halved(0)[0]), as_crops(["disc"], {"disc": Crop()})
+    boxes = ModelDetector(model_of(find_the_bright_disc), naming, Config())(frame, picture).corners
+    maps = MaskNetwork(model_of(outline_what_is_bright), Config())(picture, boxes)
+    masks, outlines = maps.decode(frame.color, spheres=True)
     tolerance_px = max(0.3, radius / 150)
     np.testing.assert_allclose(boxes.reshape(2, 2).mean(axis=0) - 0.5, center, atol=tolerance_px)
     np.testing.assert_allclose(centroid(masks[0]) + masks.boxes[0, :2], center, atol=tolerance_px)

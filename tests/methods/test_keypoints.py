@@ -58,4 +58,4 @@ def test_a_weak_cucumber_displaces_only_its_own_parts(inner_class, kept):
     masks = Masks.from_arrays([(0, 0), (0, 0)], [np.ones((200, 30), bool), np.ones((60, 30), bool)])
     class_ids, scores = np.array([0, inner_class]), np.array([0.6, 0.7])
     found = Detections(("cucumber", "tomato"), class_ids, scores, masks, np.zeros((2, 48, 2), np.float32))
-    assert whole_rows(found).tolist() == kept
+    assert whole_rows(found, 0.6).tolist() == kept

@@ -5,8 +5,13 @@ import pytest
 from support import CAMERA, spheres_frame
 
 from fastfruit import Frame
-from fastfruit.methods.learned.nearness import may_hold
+from fastfruit.crops import CROPS
+from fastfruit.methods.learned.nearness import may_hold_large
 from fastfruit.scenes import Scene, apple
+
+
+def may_hold(frame, side_px):
+    return may_hold_large(frame, [CROPS["apple"]], side_px)
 
 
 @pytest.mark.parametrize("center_m", [(0, 0, 0.22), (0.117, 0, 0.22), (-0.117, -0.088, 0.22)])

@@ -67,6 +67,11 @@ def test_the_boxes_are_those_of_its_own_predictor(view, tmp_path, monkeypatch, n
         pairs = zip(ours[0].keypoints.values(), theirs.keypoints.data[0].numpy(), strict=True)
         inside = [(own, p) for own, p in pairs if p[2] > 0.5 and 0 < p[0] < 611 and 0 < p[1] < 437]
         assert all(np.abs(own.pixel - point[:2]).max() <= 1 for own, point in inside)
+    if theirs.masks is not None:
+        (fine,) = predictor(path).predict(picture, conf=min_score, imgsz=320, retina_masks=True)
+        pairs = zip(ours, fine.masks.data.numpy() > 0, strict=True)
+        same = [(mask[f.box[1] : f.box[3], f.box[0] : f.box[2]] == f.mask).mean() for f, mask in pairs]
+        assert np.median(same) > 0.93
     only = Pipeline(model=path, min_score=min_score, classes=[ours[-1].label]).process(Frame(picture)).fruits
     assert [fruit.box for fruit in only] == [fruit.box for fruit in ours if fruit.label == ours[-1].label]
 

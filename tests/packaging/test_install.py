@@ -27,8 +27,10 @@ def test_the_wheel_built_from_the_sdist_runs_the_demo(tmp_path):
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"fastfruit"}
     assert {
         "fastfruit/py.typed",
-        "fastfruit/models/apple/README.md",
-        "fastfruit/models/apple/weights.safetensors",
+        "fastfruit/crops/crops.toml",
+        "fastfruit/models/accurate/backbone.onnx",
+        "fastfruit/models/fruit/README.md",
+        "fastfruit/models/fruit/weights.safetensors",
         "fastfruit/models/vegetables/README.md",
         "fastfruit/models/vegetables/weights.safetensors",
         "fastfruit/outputs/view.html",

@@ -119,12 +119,12 @@ def test_each_objection_has_its_reason():
 
 def test_a_marked_fruit_is_not_offered_again():
     frame = spheres_frame(centers_m := [(-0.15, 0, 0.8), APPLE_M])
-    stages = RobotFrame(ROBOT), Tracker(), (picker := Picker(ROBOT))
+    postprocessors = RobotFrame(ROBOT), Tracker(), (picker := Picker(ROBOT))
 
     def step():
         result = exact_result(frame, centers_m)
-        for stage in stages:
-            result = stage.update(frame, result)
+        for postprocessor in postprocessors:
+            result = postprocessor.update(frame, result)
         return result
 
     assert [fruit.track_id for fruit in step().targets] == [2, 1]

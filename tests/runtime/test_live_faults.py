@@ -88,7 +88,7 @@ def test_a_bad_frame_is_skipped_and_a_run_of_them_is_the_end():
 
 
 def test_lost_depth_is_reported_and_no_old_position_is_given(pipeline, view, caplog):
-    """Field report 11: sunlight blinded half of the depth image."""
+    """Sunlight can blind half of the depth image."""
     good, alarm = view.frame(), DepthAlarm()
     blinded = replace(good, depth=good.depth.copy())
     blinded.depth[:, :340] = 0
@@ -102,7 +102,6 @@ def test_lost_depth_is_reported_and_no_old_position_is_given(pipeline, view, cap
 
 
 def test_a_camera_that_hangs_in_read_and_stop_is_reported_and_the_process_exits():
-    """Field report 13."""
     with launch("run", "/dev/video9", "--json", camera="hangs") as process:
         assert b"ready" in process.stderr.readline()
         assert b"stalled" in process.stderr.readline()

@@ -44,19 +44,19 @@ def test_a_file_loses_nothing_to_a_slow_detector_or_reader():
 def test_a_files_frames_share_the_threads_and_stay_in_order():
     both, order = threading.Barrier(2, timeout=10), []
 
-    class Stage:
+    class Postprocessor:
         def update(self, frame, result):
             order.append(frame.index)
             return result
 
     runtime = Runtime(threads=2)
     earlier_is_slower = SlowPipeline(lambda frame: (both.wait(), time.sleep(0.01 * (1 - frame.index % 2))), threads=1)
-    runtime.add(Repeated([BLANK], 12), earlier_is_slower, Stage())
+    runtime.add(Repeated([BLANK], 12), earlier_is_slower, Postprocessor())
     assert [result.frame for _, result in runtime] == order == list(range(12))
 
 
 def test_a_slow_detector_gets_the_newest_frame_and_the_rest_are_counted():
-    """Field report 8: results came eight seconds late."""
+    """A slow pipeline must not let latency build up."""
     device, newest = FakeDevice(), []
     with LiveSource("camera", lambda: device) as source:
         runtime = Runtime()

@@ -67,7 +67,7 @@ class FakeFreenect2:
 
 
 def test_a_kinect_is_not_mirrored(monkeypatch):
-    """Field report 17: left and right were exchanged."""
+    """The driver mirrors its images, which would exchange left and right."""
     monkeypatch.setitem(sys.modules, "pylibfreenect2", FakeFreenect2())
     with fastfruit.open("kinect2") as source:
         frame = list(itertools.islice(source, 3))[-1]

@@ -44,7 +44,7 @@ def plugged(monkeypatch, tmp_path):
 
 
 def test_forty_held_frames_all_arrive_unchanged(tmp_path):
-    """Field report 10: the SDK stops after 15 held framesets."""
+    """The SDK stops after 15 held framesets."""
     pairs = [(np.full((240, 424), 500 + n, np.uint16), RED + n) for n in range(40)]
     path = SoftwareRealSense(DEPTH_CAMERA, COLOR_CAMERA).record(tmp_path / "row.db3", pairs)
     with fastfruit.open(path) as source:
@@ -74,14 +74,12 @@ def test_a_live_camera_gives_registered_frames_with_capture_stamps(plugged):
 
 
 def test_a_mode_that_usb_2_lacks_names_the_link_and_the_modes(plugged):
-    """Field report 14."""
     plugged(usb="2.1", fps=15)
     with pytest.raises(InputError, match=r"USB 2\.1.*USB 3 cable.*640x480 at 15 Hz"):
         fastfruit.open("realsense", resolution="1280x720")
 
 
 def test_a_camera_that_does_not_start_differs_from_none(plugged, monkeypatch, cli):
-    """Field report 15."""
 
     class Refusing:
         def __init__(self, context):

@@ -97,7 +97,7 @@ def finished(out):
 def test_a_killed_survey_resumes_to_the_same_table(cli, rows, tmp_path):
     cli("survey", *rows, "--out", "calm", "--threads", 1)
     with subprocess.Popen([*COMMAND, *rows, "--out", "killed"]) as process:
-        while not finished(tmp_path / "killed"):
+        while not finished(tmp_path / "killed") and process.poll() is None:
             time.sleep(0.01)
         process.kill()
     assert not (tmp_path / "killed/fruits.csv").exists()

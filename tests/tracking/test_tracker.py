@@ -71,13 +71,13 @@ def test_a_hidden_fruit_is_held_for_a_while_and_never_given_as_fresh():
 
 
 def test_the_base_position_stays_when_depth_is_lost_on_the_approach():
-    stages = RobotFrame(base_frame="base"), Tracker()
+    postprocessors = RobotFrame(base_frame="base"), Tracker()
     for index, range_m in enumerate(np.linspace(0.6, 0.1, 21)):
         frame, _ = shot(index, (0, 0.02, 0.6 - range_m, 0, 0, 0, 1), APPLES_M[1:2])
         frame = replace(frame, depth=frame.depth * (frame.depth > 0.17))
         result = exact_result(frame, [(0, 0, range_m)])
-        for stage in stages:
-            result = stage.update(frame, result)
+        for postprocessor in postprocessors:
+            result = postprocessor.update(frame, result)
         assert result.fruits[0].center_base_m == pytest.approx(APPLES_M[1], abs=0.003)
     assert (result.fruits[0].center_m, result.fruits[0].held.age_ms > 100) == (None, True)
 

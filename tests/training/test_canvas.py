@@ -49,7 +49,7 @@ def test_unlabelled_small_fruit_is_not_taught_as_background():
 
 
 def test_a_seed_gives_one_stream_of_labelled_pictures(tmp_path, view):
-    photos = load_photos([load_labels(write_set(tmp_path, view))], info := ModelInfo(1, ("apple",)))
+    photos = load_photos([load_labels(write_set(tmp_path, view))], info := ModelInfo(1, ("apple",)).migrated())
     first, second = (Composer(photos, info, np.random.default_rng([1, 1])) for _ in range(2))
     samples = [(first.sample(), second.sample()) for _ in range(25)]
     assert all(np.array_equal(a[key], b[key], equal_nan=True) for a, b in samples for key in a)

@@ -6,7 +6,13 @@ from fastfruit.errors import InputError
 from fastfruit.formats.labels import coco, labelme, yolo
 from fastfruit.formats.labels.model import Annotation, LabelledSet, Picture
 
-__all__ = ["Annotation", "LabelledSet", "Picture", "load_labels"]
+__all__ = ["Annotation", "LabelledSet", "Picture", "has_labels", "load_labels"]
+
+
+def has_labels(path: Path) -> bool:
+    if not path.is_dir():
+        return path.suffix.lower() in (".json", ".yaml", ".yml")
+    return bool(coco.find_files(path) or yolo.find_names_file(path) or labelme.find_files(path))
 
 
 def load_labels(path: Path) -> LabelledSet:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from fastfruit.crops import KEYPOINTS
 from fastfruit.errors import InputError
-from fastfruit.formats.documents import read_document
+from fastfruit.formats.documents import read_document, write_whole
 from fastfruit.formats.labels.model import (
     Annotation,
     Completeness,
@@ -94,6 +95,26 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
                 twin.keypoints = twin.keypoints or label.keypoints
     names = {key: name for name, key in ids.items()}
     return LabelledSet(folder, (coco.info or _Info()).labels, names, list(pictures.values()), annotations)
+
+
+def write(labelled: LabelledSet, description: str) -> None:
+    """As annotations.json in the set's folder. CVAT wants every id to count from 1."""
+    images, annotations = [], list[dict[str, object]]()
+    for number, picture in enumerate(labelled.pictures, 1):
+        images.append(msgspec.structs.replace(picture, id=number))
+        for label in labelled.annotations[picture.id]:
+            patch = label.patch(picture.width, picture.height)
+            fields = {"id": len(annotations) + 1, "image_id": number, "category_id": label.category_id + 1}
+            area = int(patch.mask.sum()) if patch else label.bbox[2] * label.bbox[3]
+            required = {"iscrowd": int(label.iscrowd), "segmentation": label.segmentation or [], "area": area}
+            annotations.append(msgspec.to_builtins(label) | fields | required)
+    keypoints = {"keypoints": KEYPOINTS} if labelled.has_keypoints else {}
+    categories = [
+        {"id": key + 1, "name": name, "supercategory": ""} | keypoints for key, name in labelled.names.items()
+    ]
+    info = {"description": description, "version": "1", "labels": labelled.completeness}
+    document = {"info": info, "licenses": [], "categories": categories, "images": images, "annotations": annotations}
+    write_whole(labelled.folder / _PATTERNS[0], msgspec.json.encode(document))
 
 
 def _box_of_mask(label: Annotation, picture: Picture, file: Path) -> tuple[float, ...]:

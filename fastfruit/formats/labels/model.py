@@ -15,9 +15,11 @@ from fastfruit.arrays import Array
 from fastfruit.crops import KEYPOINTS
 from fastfruit.errors import InputError, warn_once
 from fastfruit.formats.images import MAX_PIXELS, read_header
-from fastfruit.formats.labels.patches import Patch, from_polygons, from_runs, union
+from fastfruit.formats.labels.runs import from_polygons, from_runs
+from fastfruit.formats.patch import Patch, union
 
 Completeness = Literal["complete", "foreground", "partial"]
+SURE_SCORE = 0.5  # training takes a model-labelled fruit with a lower score for neither fruit nor background
 MAX_LABELS = 5000  # in one picture
 _Side = Annotated[int, msgspec.Meta(gt=0)]
 _SYNONYMS = {"stem": "peduncle", "stalk": "peduncle", "centre": "center", "tip": "bottom"}
@@ -28,7 +30,7 @@ class RunLengths(msgspec.Struct):
     counts: str | list[int]
 
 
-class Annotation(msgspec.Struct):
+class Annotation(msgspec.Struct, omit_defaults=True):
     image_id: int | str
     category_id: int
     bbox: tuple[float, ...] = ()  # x, y, width, height
@@ -39,6 +41,7 @@ class Annotation(msgspec.Struct):
     diameter_mm: float | None = None
     fruit_id: int | str | None = None  # the same for every reading of one fruit
     occluded: bool | int | None = None
+    score: float | None = None  # set only on model-labelled fruit
 
     @classmethod
     def of_points(cls, picture: "Picture", class_id: int, points: Array, *, outlined: bool = False) -> "Annotation":
@@ -55,6 +58,10 @@ class Annotation(msgspec.Struct):
                 f"{file}: a box lies outside {picture.file_name}, which is {picture.width}×{picture.height}; "
                 "the labels are for another picture size"
             )
+
+    @property
+    def is_sure(self) -> bool:
+        return not self.iscrowd and (self.score is None or self.score >= SURE_SCORE)
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -76,13 +83,14 @@ class Annotation(msgspec.Struct):
             raise InputError(f"a mask of image {self.image_id} is malformed; export the labels again") from None
 
 
-class Picture(msgspec.Struct):
+class Picture(msgspec.Struct, omit_defaults=True):
     id: int | str
     file_name: str
     width: _Side
     height: _Side
     group: str | int | None = None  # the photo that a tile was cut from
     not_fruit: list[tuple[float, float, float, float]] = []  # x, y, width, height of reference balls
+    image_class: object = msgspec.field(default=None, name="class")
 
     def __post_init__(self) -> None:
         if self.width * self.height > MAX_PIXELS:
@@ -94,6 +102,11 @@ class Picture(msgspec.Struct):
                 f"{path}: the labels are for {self.width}×{self.height} but the image is {width}×{height}; "
                 "export the labels for these images"
             )
+
+    @property
+    def shows(self) -> str:
+        """The crop, where the file names one for the whole image."""
+        return self.image_class.strip().lower() if isinstance(self.image_class, str) else ""
 
     @property
     def photo(self) -> str:
@@ -123,6 +136,10 @@ class LabelledSet:
             header = read_header(path := self.folder / picture.file_name)
             if (picture.width, picture.height) not in (header.upright_size, (header.width, header.height)):
                 picture.check_size(path, *header.upright_size)
+
+    def check_masks(self, picture: Picture) -> None:
+        for label in self.annotations[picture.id]:
+            label.patch(picture.width, picture.height)
 
     def classes(self) -> tuple[str, ...]:
         """The names that have labels, in the file's order."""

@@ -27,6 +27,7 @@ class GrayPatch:
 
     def __init__(self, config: Config) -> None:
         self._hue_deg, self._min_score = hue_degrees(config.hue), config.min_score
+        self._size_factor = regions.size_factor(config)
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         regions.check_depth_unit(frame)
@@ -42,7 +43,9 @@ class GrayPatch:
         trace.lap("cluster")
 
         circles, rims = regions.split_into_circles(mask, max(3, SMALLEST_SEED * max(mask.shape)))
-        scores = self._looks_like_fruit(color, circles, rims) * _has_a_fruits_size(frame, circles * shrink)
+        scores = self._looks_like_fruit(color, circles, rims) * _has_a_fruits_size(
+            frame, circles * shrink, self._size_factor
+        )
         kept = regions.best_circles(circles, scores, self._min_score)
         kept = kept[~_on_a_larger_rim(circles[kept])]
         trace.show("circles", lambda: stages.circles(color, circles, scores, kept))
@@ -86,11 +89,12 @@ def _fruit_cluster(strength: Array) -> Array:
     return labels if members.size and members.mean() >= 128 else (strength >= 128).view(np.uint8)
 
 
-def _has_a_fruits_size(frame: Frame, circles: Array) -> Array | float:
+def _has_a_fruits_size(frame: Frame, circles: Array, size_factor: float) -> Array | float:
     """1 where there is no depth to say otherwise."""
     if frame.depth is None or frame.camera is None:
         return 1.0
     samples = regions.samples_in(frame.depth, circles)
     depths = np.sort(np.where(is_valid(samples), samples, 0), axis=1)[:, 12]  # holes sort first
     diameters_mm = 2000 * circles[:, 2] * depths.astype(float).clip(0, 1e9) * frame.depth_unit_m / frame.camera.fx
+    diameters_mm /= size_factor
     return np.where(depths > 0, regions.ramp(diameters_mm, 24, 42) * regions.ramp(diameters_mm, 155, 115), 0.85)

@@ -1,4 +1,4 @@
-"""A vegetable's six keypoints: three from the outliner's heat maps, and three from the outline between its ends."""
+"""A vegetable's six keypoints: three from the mask network's heat maps, and three from the outline between its ends."""
 
 from dataclasses import replace
 
@@ -7,22 +7,31 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.crops import KEYPOINTS
 from fastfruit.detections import Detections
-from fastfruit.detections.spines import MIDDLE, as_complex, as_pixels, find_spines
-from fastfruit.inference.layout import HEAT_STRIDE
-from fastfruit.methods.learned.outliner import Crops
+from fastfruit.detections.outlines import as_complex, as_pixels
+from fastfruit.detections.spines import MIDDLE, find_spines
+from fastfruit.inference.layout import HEAT_STRIDE, LEARNED_KEYPOINTS
+from fastfruit.methods.learned.mask_network import MaskMaps
 
 SEEN_LOGITS = np.array([0.0, -1.5, -1.5])  # an arm cuts at the peduncle, so that one needs the most belief
 INSET = 0.3  # of the way to the centre: where the mask must cover an edge point for it to count as seen
 
 
-def add_keypoints(found: Detections, crops: Crops, given: Array | None = None) -> Detections:
-    """`given` holds another model's peduncle, top and bottom, as N×3×2 pixels with NaN for those that it lacks."""
-    assert crops.heat is not None and crops.pose is not None
-    points, seen = _peaks(crops.heat, crops.windows), crops.pose[:, :3] > SEEN_LOGITS
-    if given is not None:
-        seen = np.isfinite(given[..., 0])
-        points = np.where(seen[..., None], given, points)
-    spines = find_spines(found.outlines, found.labels, points[:, 1], points[:, 2], crops.pose[:, 3].astype(float))
+def add_spines(found: Detections, maps: MaskMaps) -> Detections:
+    """Without keypoints, a tube's top is its upper end."""
+    if maps.pose is None and not found.may_be("tube"):
+        return found
+    downward, tilts = np.tile([0.0, 1.0], (len(found), 1)), np.zeros(len(found))
+    if maps.pose is not None:
+        points, _ = _learned_points(found, maps)
+        downward, tilts = points[:, 2] - points[:, 1], maps.pose[:, 3].astype(float)
+    return replace(found, spines=find_spines(found.outlines, found.of_crops("shape"), downward, tilts))
+
+
+def add_keypoints(found: Detections, maps: MaskMaps) -> Detections:
+    """A detector's own keypoints stay, unless they include those that the six follow from."""
+    if maps.heat is None or found.spines is None or (found.keypoint_names and not _has_learned_names(found)):
+        return found
+    (points, seen), spines = _learned_points(found, maps), found.spines
     peduncle, top, _ = as_complex(points).T
     left, right = spines.chords[:, MIDDLE].T
     center = (left + right) / 2
@@ -33,7 +42,21 @@ def add_keypoints(found: Detections, crops: Crops, given: Array | None = None) -
     covered = found.masks.covers(as_pixels(pixels + INSET * (center[:, None] - pixels)).round().astype(int))
     covered[:, [0, 1, 3]] = seen
     keypoints = np.where(covered[..., None], as_pixels(pixels), np.nan)
-    return replace(found, keypoints=keypoints, keypoint_names=KEYPOINTS, spines=spines)
+    return replace(found, keypoints=keypoints, keypoint_names=KEYPOINTS)
+
+
+def _has_learned_names(found: Detections) -> bool:
+    return {*LEARNED_KEYPOINTS} <= {*found.keypoint_names}
+
+
+def _learned_points(found: Detections, maps: MaskMaps) -> tuple[Array, Array]:
+    """The peduncle, the top and the bottom, and whether each is seen. The detector's own come first."""
+    assert maps.heat is not None and maps.pose is not None
+    points = _peaks(maps.heat, maps.windows)
+    if found.keypoints is None or not _has_learned_names(found):
+        return points, maps.pose[:, :3] > SEEN_LOGITS
+    given = found.keypoints[:, [*map(found.keypoint_names.index, LEARNED_KEYPOINTS)]]
+    return np.where(np.isfinite(given), given, points), np.isfinite(given[..., 0])
 
 
 def _peaks(heat: Array, windows: Array) -> Array:

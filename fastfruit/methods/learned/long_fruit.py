@@ -9,11 +9,14 @@ from fastfruit.arrays import Array
 from fastfruit.camera.depth import readable
 from fastfruit.camera.model import Camera
 from fastfruit.detections import Detections, Masks
-from fastfruit.detections.spines import LONG_CLASSES, MIDDLE, as_complex
+from fastfruit.detections.outlines import as_complex
+from fastfruit.detections.spines import MIDDLE
+from fastfruit.formats.patch import Patch
 from fastfruit.frame import Frame
-from fastfruit.inference.layout import CROP_MARGIN
+from fastfruit.inference.layout import WINDOW_MARGIN
 from fastfruit.inference.pyramid import Pyramid
-from fastfruit.methods.learned import backdrop, outliner
+from fastfruit.methods.learned import backdrop
+from fastfruit.methods.learned.mask_network import MaskNetwork
 
 PATCH_PX = 160
 ASPECT = 3.0  # of the widened fruit
@@ -24,23 +27,28 @@ MOST = 6  # fruit in a frame: the time budget
 SIZE_POWER = 0.3  # half of a cucumber looks like a short one
 
 
-def whole_rows(found: Detections) -> Array:
-    """Best first, without repeats. A long fruit wins over its own parts, but not over other fruit within it."""
+def whole_rows(found: Detections, max_overlap: float) -> Array:
+    """Best first, without repeats. A tube wins over its own parts, but not over other fruit within it."""
     kept = np.ones(len(found), bool)
-    for class_id, name in enumerate(found.classes):
-        if name in LONG_CLASSES and len(rows := np.flatnonzero(found.class_ids == class_id)) > 1:
+    for class_id, crop in enumerate(found.crops):
+        if crop.shape == "tube" and len(rows := np.flatnonzero(found.class_ids == class_id)) > 1:
             kept[rows] = False
-            kept[rows[found.select(rows).distinct_rows(SIZE_POWER)]] = True
+            kept[rows[found.select(rows).distinct_rows(SIZE_POWER, max_overlap)]] = True
+    if kept.all():
+        return found.distinct_rows(shared=max_overlap)
     rows = np.flatnonzero(kept)
-    return np.asarray(rows[found.select(rows).distinct_rows()])
+    return np.asarray(rows[found.select(rows).distinct_rows(shared=max_overlap)])
 
 
-def look_closer(frame: Frame, picture: Pyramid, second_look: outliner.Outliner, found: Detections) -> Detections:
+def look_closer(
+    frame: Frame, picture: Pyramid, network: MaskNetwork, found: Detections, max_overlap: float
+) -> Detections:
     """Gives new masks and outlines to the best long fruit."""
     assert found.spines is not None
     ends, chords = found.spines.ends, found.spines.chords[:, MIDDLE]
     spans, widths_px = ends[:, 1] - ends[:, 0], np.abs(chords[:, 1] - chords[:, 0])
-    rows = np.flatnonzero(found.spines.long & (np.abs(spans) > 0.8 * ASPECT * widths_px) & (widths_px > 2))[:MOST]
+    rows = whole_rows(found, max_overlap)
+    rows = rows[(found.spines.long & (np.abs(spans) > 0.8 * ASPECT * widths_px) & (widths_px > 2))[rows]][:MOST]
     if not len(rows):
         return found
     depth = readable(frame.depth) if frame.depth is not None and frame.depth_in_time else None
@@ -48,19 +56,19 @@ def look_closer(frame: Frame, picture: Pyramid, second_look: outliner.Outliner, 
         *(_patch(picture, depth, frame.camera, found, row, spans[row], widths_px[row]) for row in rows), strict=True
     )
     strip = np.hstack(patches)
-    half = PATCH_PX / CROP_MARGIN / 2
+    half = PATCH_PX / WINDOW_MARGIN / 2
     middles = np.column_stack([np.arange(len(rows)) + 0.5, np.full(len(rows), 0.5)]) * PATCH_PX
-    masks, outlines = outliner.decode(strip, second_look(Pyramid(strip), np.hstack([middles - half, middles + half])))
+    maps = network(Pyramid(strip), np.hstack([middles - half, middles + half]))
+    masks, outlines = maps.decode(strip, spheres=False)
 
-    corners = [(x, y) for x, y in found.masks.boxes[:, :2].tolist()]
-    all_masks, all_outlines = [found.masks[row] for row in range(len(found))], found.outlines.copy()
-    for place, (row, view) in enumerate(zip(rows, views, strict=True)):
+    closer, all_outlines = {}, found.outlines.copy()
+    for place, (row, view) in enumerate(zip(rows.tolist(), views, strict=True)):
         from_strip = view - np.outer(view[:, 0], [0, 0, place * PATCH_PX])
         outline = outlines[place] @ from_strip[:, :2].T + from_strip[:, 2]
-        corner, mask = _mask_in_picture(picture, masks, place, from_strip, outline)
-        if mask.sum() > 0.5 * all_masks[row].sum():
-            corners[row], all_masks[row], all_outlines[row] = corner, mask, outline
-    return replace(found, masks=Masks.from_arrays(corners, all_masks), outlines=all_outlines)
+        patch = _mask_in_picture(picture, masks, place, from_strip, outline)
+        if patch.mask.sum() > 0.5 * found.masks.areas[row]:
+            closer[row], all_outlines[row] = patch, outline
+    return replace(found, masks=found.masks.replaced(closer), outlines=all_outlines)
 
 
 def _patch(
@@ -90,20 +98,17 @@ def _view(corners: Array, down: complex, room: float) -> Array:
     local = corners * (1j * down.conjugate())
     width_px, length_px = np.ptp(local.real), np.ptp(local.imag)
     middle = complex(local.real.min() + width_px / 2, local.imag.min() + length_px / 2) * -1j * down
-    step = room * CROP_MARGIN * length_px / PATCH_PX
+    step = room * WINDOW_MARGIN * length_px / PATCH_PX
     across, along = -1j * down * step / np.clip(length_px / (ASPECT * width_px), 1, MAX_WIDENING), down * step
     columns = np.array([across, along, middle - (across + along) * (PATCH_PX - 1) / 2])
     return np.array([columns.real, columns.imag])
 
 
-def _mask_in_picture(
-    picture: Pyramid, masks: Masks, place: int, from_strip: Array, outline: Array
-) -> tuple[tuple[int, int], Array]:
+def _mask_in_picture(picture: Pyramid, masks: Masks, place: int, from_strip: Array, outline: Array) -> Patch:
     size = picture.width, picture.height
     low, high = np.floor(outline.min(axis=0)).clip(0, size), np.ceil(outline.max(axis=0) + 1).clip(0, size)
     if (high <= low).any() or not masks[place].size:
-        return (0, 0), np.zeros((0, 0), bool)
+        return Patch(0, 0, np.zeros((0, 0), bool))
     from_mask = np.column_stack([from_strip[:, :2], from_strip @ [*masks.boxes[place, :2], 1] - low])
     mask = cv2.warpAffine(masks[place] * np.uint8(255), from_mask, (high - low).astype(int).tolist()) > 127
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return (int(low[0]) + x, int(low[1]) + y), mask[y : y + height, x : x + width]
+    return Patch(int(low[0]), int(low[1]), mask).tight()

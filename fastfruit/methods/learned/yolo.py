@@ -1,19 +1,27 @@
 """Runs the ONNX files that Ultralytics YOLO exports: detection, segmentation and pose, of versions 8, 11 and 26."""
 
 import ast
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import cv2
 import msgspec
 import numpy as np
 
+from fastfruit._native import best_boxes
 from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.crops import KEYPOINTS
+from fastfruit.detections import Masks
+from fastfruit.detections.boxes import inside_image
 from fastfruit.errors import InputError
+from fastfruit.frame import Frame
+from fastfruit.inference.letterbox import Letterbox, fitting_scale, letterbox, scaled
 from fastfruit.inference.network import Network
-from fastfruit.methods.learned.given_boxes import GivenBoxes, inside_picture
+from fastfruit.inference.pyramid import Pyramid
+from fastfruit.methods.learned.boxes import Boxes
+from fastfruit.methods.learned.naming import Naming
 
 # The defaults of Ultralytics' own predictor.
 NMS_IOU, MAX_BOXES, PADDING_GREY, KEYPOINT_SEEN = 0.7, 300, 114, 0.5
@@ -29,7 +37,18 @@ class _Metadata(msgspec.Struct):
     kpt_names: dict[int, list[str]] = {}
 
 
-class Yolo:
+class _Found(NamedTuple):
+    boxes: Array
+    scores: Array
+    class_ids: Array
+    extras: Array  # each box's keypoints, or its weights of the prototypes
+    prototypes: Array | None  # of masks: K×h×w, over the canvas
+    letterbox: Letterbox
+
+
+class Export:
+    """The graph, and the layout of its outputs."""
+
     def __init__(self, path: Path, config: Config) -> None:
         self._path, self._min_score = path, config.min_score
         self._network = Network(path, [], "cpu", config.threads)
@@ -38,8 +57,7 @@ class Yolo:
         names, count = next(iter(notes.kpt_names.values()), []), notes.kpt_shape[0]
         unnamed = KEYPOINTS if count == len(KEYPOINTS) else tuple(map(str, range(count)))
         named = len(set(names)) == count and not "".join(names).isdigit()
-        self._keypoint_names = tuple(name.strip().lower() for name in names) if named else unnamed
-        self._wanted = np.array([not config.classes or name in config.classes for name in self.classes])
+        self.keypoint_names = tuple(name.strip().lower() for name in names) if named else unnamed
 
         node, *other_inputs = self._network.inputs
         if other_inputs or len(node.shape) != 4 or node.shape[1] != 3 or "float" not in node.type:
@@ -53,30 +71,21 @@ class Yolo:
         self._any_size &= self.device == "cpu"
         self(np.zeros((*notes.imgsz, 3), np.uint8))  # an unknown layout shows now, and not in the first frame
 
-    def __call__(self, color: Array) -> GivenBoxes:
-        size = color.shape[1], color.shape[0]
-        images, corner, gains = self._letterbox(color)
-        boxes, scores, class_ids, extras = self._decode(self._network(images))
-        kept = self._wanted[class_ids] & np.isfinite(boxes).all(axis=1)
-        boxes = inside_picture((boxes[kept] - np.tile(corner, 2)) / np.tile(gains, 2), size)
-        found = GivenBoxes(self.classes, boxes, scores[kept], class_ids[kept])
-        if self._notes.task != "pose":
-            return found
-        points = extras[kept].reshape(len(boxes), *self._notes.kpt_shape)
-        seen = (points[..., 2:] >= KEYPOINT_SEEN).all(axis=2, keepdims=True)
-        pixels = np.where(seen, (points[..., :2] - corner) / gains - 0.5, np.nan)
-        return found._replace(keypoint_names=self._keypoint_names, keypoints=pixels)
-
-    def _letterbox(self, color: Array) -> tuple[Array, Array, Array]:
-        """The picture scaled and centred on grey; its corner there; and its scale along each axis."""
-        size, room = np.array(color.shape[1::-1]), np.array(self._notes.imgsz[::-1])
-        scaled = np.maximum(np.rint(size * (room / size).min()).astype(int), 1)
-        padding = (room - scaled) % self._notes.stride if self._any_size else room - scaled
-        (left, top), (right, bottom) = (padding // 2).tolist(), (padding - padding // 2).tolist()
-        picture = cv2.resize(color, scaled.tolist())
-        picture = cv2.copyMakeBorder(picture, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(PADDING_GREY,) * 3)
-        images = cv2.dnn.blobFromImages([picture] * self._batch, 1 / 255, swapRB=True)
-        return images.astype(self._dtype, copy=False), padding // 2, scaled / size
+    def __call__(self, color: Array) -> _Found:
+        size, notes = (color.shape[1], color.shape[0]), self._notes
+        room = notes.imgsz[1], notes.imgsz[0]
+        scale = fitting_scale(size, room)
+        if self._any_size:
+            width, height = scaled(size, scale)
+            room = width + (room[0] - width) % notes.stride, height + (room[1] - height) % notes.stride
+        box = letterbox(color, scaled(size, scale), room, centred=True, grey=PADDING_GREY)
+        images = cv2.dnn.blobFromImages([box.canvas] * self._batch, 1 / 255, swapRB=True)
+        outputs = self._network(images.astype(self._dtype, copy=False))
+        boxes, scores, class_ids, extras = self._decode(outputs)
+        kept = np.isfinite(boxes).all(axis=1)
+        boxes = inside_image((boxes[kept] - np.tile(box.corner, 2)) / np.tile(box.gains, 2), size)
+        prototypes = outputs[1][0] if notes.task == "segment" and len(outputs) > 1 else None
+        return _Found(boxes, scores[kept], class_ids[kept], extras[kept], prototypes, box)
 
     def _decode(self, outputs: list[Array]) -> tuple[Array, Array, Array, Array]:
         """Boxes, scores, classes and the columns after them, best first."""
@@ -94,16 +103,57 @@ class Yolo:
             )
         table = table[:, table[4 : 4 + count].max(axis=0) > self._min_score].T
         scores, class_ids = table[:, 4 : 4 + count].max(axis=1), table[:, 4 : 4 + count].argmax(axis=1)
-        corners, sides = table[:, :2] - table[:, 2:4] / 2, table[:, 2:4]
-        rectangles = np.hstack([corners, sides]).tolist()
-        kept = cv2.dnn.NMSBoxesBatched(rectangles, scores.tolist(), class_ids.tolist(), 0, NMS_IOU)
-        rows = np.array(kept, np.intp).ravel()[:MAX_BOXES]
-        return np.hstack([corners, corners + sides])[rows], scores[rows], class_ids[rows], table[rows, 4 + count :]
+        boxes = np.hstack([table[:, :2] - table[:, 2:4] / 2, table[:, :2] + table[:, 2:4] / 2])
+        apart = boxes + (2 * max(notes.imgsz) * class_ids[:, None]).astype(np.float32)  # one class suppresses no other
+        rows = best_boxes(apart, scores, NMS_IOU, MAX_BOXES)
+        return boxes[rows], scores[rows], class_ids[rows], table[rows, 4 + count :]
 
     @staticmethod
     def _lists_detections(table: Array) -> bool:
         """A head without NMS, or with NMS built in, gives one row for each detection, with its class as a number."""
         return bool((table[:, 5] == table[:, 5].round()).all() and (table[:, 4] <= 1).all())
+
+
+class Yolo:
+    """The detector."""
+
+    def __init__(self, export: Export, naming: Naming) -> None:
+        self._export, self._from_classes, self.device = export, naming.from_classes, export.device
+        grasp = {"grasp": "peduncle"} if "peduncle" in export.keypoint_names else {}
+        self.crops = {label: msgspec.structs.replace(crop, **grasp) for label, crop in naming.crops.items()}
+
+    def __call__(self, frame: Frame, pyramid: Pyramid) -> Boxes:
+        found, names = self._export(frame.color), self._export.keypoint_names
+        odds = self._from_classes[found.class_ids]
+        kept = odds.any(axis=1)
+        corners, extras = found.boxes[kept], found.extras[kept]
+        boxes = Boxes(self.crops, corners, found.scores[kept], odds[kept])
+        if found.prototypes is not None:
+            return replace(boxes, masks=_masks(corners, extras, found.prototypes, found.letterbox))
+        if not names:
+            return boxes
+        points = extras.reshape(len(corners), len(names), extras.shape[1] // len(names))
+        seen = (points[..., 2:] >= KEYPOINT_SEEN).all(axis=2, keepdims=True)
+        pixels = (points[..., :2] - found.letterbox.corner) / found.letterbox.gains - 0.5
+        return replace(boxes, keypoint_names=names, keypoints=np.where(seen, pixels, np.nan))
+
+
+def _masks(boxes: Array, weights: Array, prototypes: Array, box: Letterbox) -> Masks:
+    """Each is a weighted sum of the prototypes, enlarged to the image's pixels inside its box."""
+    cell_px = box.canvas.shape[1] / prototypes.shape[2]
+    steps, corners, masks = np.divide(box.gains, cell_px), [], []
+    for (x0, y0, x1, y1), own in zip(np.floor(boxes + 0.5).astype(int).tolist(), weights, strict=True):
+        first = np.add((x0, y0), 0.5) * steps + np.divide(box.corner, cell_px) - 0.5
+        left, top = first.clip(0, np.subtract(prototypes.shape[:0:-1], 1)).astype(int)
+        right, bottom = (first + steps * (x1 - x0, y1 - y0) + 2).astype(int)
+        logits = np.tensordot(own, prototypes[:, top:bottom, left:right], 1).astype(np.float32)
+        from_box, flags = (
+            np.column_stack([np.diag(steps), first - (left, top)]),
+            cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        )
+        masks.append(cv2.warpAffine(logits, from_box, (x1 - x0, y1 - y0), None, flags, cv2.BORDER_REPLICATE) > 0)
+        corners.append((x0, y0))
+    return Masks.from_arrays(corners, masks)
 
 
 def _read_metadata(path: Path, notes: dict[str, str]) -> _Metadata:

@@ -12,7 +12,7 @@ from fastfruit.config import Config
 from fastfruit.detections import Detections
 from fastfruit.formats.documents import read_document
 from fastfruit.frame import Frame
-from fastfruit.inference.model import find_folder
+from fastfruit.inference.model import SHIPPED, find_folder
 from fastfruit.methods import regions, stages
 from fastfruit.methods.thermal.warm_regions import FEATURES, find_warm_regions
 from fastfruit.trace import Trace
@@ -37,9 +37,11 @@ class Svm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Thermal:
     def __init__(self, config: Config) -> None:
-        self._svm = read_document(find_folder(config.model or "thermal", SVM_FILE) / SVM_FILE, Svm, "SVM file")
+        self._svm = read_document(
+            find_folder(config.model or str(SHIPPED / "thermal"), SVM_FILE) / SVM_FILE, Svm, "SVM file"
+        )
         self._min_score = config.min_score
-        self.classes: tuple[str, ...] = (self._svm.label,)
+        self.classes: tuple[str, ...] = (config.crop if config.crop_is_chosen else self._svm.label,)
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace = trace or Trace()
@@ -57,7 +59,7 @@ class Thermal:
         circles = circles[regions.best_circles(circles, rims * np.sqrt(circles[:, 2]), 0)]
         detections = regions.to_detections(np.ones(len(circles)), *outline_regions(fruit, warm, circles), shrink)
         scores = _best_scores(score_at, detections, shrink) / 255
-        detections = replace(detections, classes=self.classes, scores=scores).distinct()
+        detections = regions.as_crop(replace(detections, scores=scores), self.classes[0]).distinct()
         if frame.temperatures_c is not None:
             detections = replace(detections, temperatures_c=_temperatures_c(frame.temperatures_c, detections))
         trace.lap("split")

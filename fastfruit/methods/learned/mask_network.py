@@ -1,6 +1,6 @@
-"""Takes a second look at each box: whether it holds a fruit, what is visible of it, and its whole outline."""
+"""Takes a second look at each box: whether it holds a fruit, what is visible of it, and its amodal outline."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from fastfruit._native import decode_outlines
 from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.detections import Masks
-from fastfruit.inference.layout import CROP_MARGIN
+from fastfruit.detections.rows import Rows
+from fastfruit.inference.layout import MASK_NETWORK, WINDOW_MARGIN, sigmoid
 from fastfruit.inference.model import Model
 from fastfruit.inference.providers import Shape
 from fastfruit.inference.pyramid import Pyramid
@@ -17,44 +18,41 @@ BATCH_PIXELS = 16 * 40 * 40  # a batch's activations stay in the cache
 BATCH_SIZES = 4  # the last batch is padded to one of this many sizes
 
 
-class Crops(NamedTuple):
-    windows: Array  # N×3 float32: the first cell's x and y in the picture, and the pixels in a cell
-    chroma: Array  # N: grey levels of red, yellow or green in the crop's middle
+@dataclass(frozen=True, eq=False)
+class MaskMaps(Rows):
+    windows: Array  # N×3 float32: the first cell's x and y in the image, and the pixels in a cell
+    chroma: Array  # N: grey levels of red, yellow or green in the window's middle
     class_scores: Array  # N×classes: the probability of each
     logits: Array  # N×2×size²: the visible part, and the whole fruit
     heat: Array | None = None  # N×3 maps, for a model with keypoints
     pose: Array | None = None  # N×4: the logit that each is seen, and the fruit's tilt
 
-    def select(self, rows: Array) -> "Crops":
-        heat, pose = (None if part is None else part[rows] for part in (self.heat, self.pose))
-        return Crops(self.windows[rows], self.chroma[rows], self.class_scores[rows], self.logits[rows], heat, pose)
+    def decode(self, color: Array, *, spheres: bool) -> tuple[Masks, Array]:
+        """Full-resolution visible masks, and amodal outlines that follow the image's edges."""
+        outlines, boxes, pixels = decode_outlines(color, self.logits, self.windows, spheres)
+        return Masks.packed(boxes, pixels), outlines
 
 
-class Outliner:
+class MaskNetwork:
     def __init__(self, model: Model, config: Config) -> None:
-        self._size = size = model.info.crop_size
+        self._size = size = model.info.window_px
         self._step = BATCH_PIXELS // size**2 // BATCH_SIZES
         shapes: list[Shape] = [(count * self._step, size, size, 4) for count in range(BATCH_SIZES, 0, -1)]
-        self._network = model.network("outliner", shapes, config)
+        self._network = model.network(MASK_NETWORK, shapes, config)
         self._no_outputs = [output[:0] for output in self._network(np.zeros(shapes[-1], np.uint8))]
+        self.device = self._network.device
 
-    def __call__(self, picture: Pyramid, boxes: Array) -> Crops:
+    def __call__(self, pyramid: Pyramid, boxes: Array) -> MaskMaps:
         count, size, batch = len(boxes), self._size, BATCH_SIZES * self._step
-        steps = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True) * (CROP_MARGIN / size)
+        steps = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True) * (WINDOW_MARGIN / size)
         origins = (boxes[:, :2] + boxes[:, 2:] - 1 - steps * (size - 1)) / 2
         windows = np.hstack([origins, steps], dtype=np.float32)
         if not count:
-            return Crops(windows, np.zeros(0), *self._no_outputs)
-        bgra = picture.crops(windows[np.arange(count + -count % self._step).clip(max=count - 1)], size)
+            return MaskMaps(windows, np.zeros(0), *self._no_outputs)
+        bgra = pyramid.crops(windows[np.arange(count + -count % self._step).clip(max=count - 1)], size)
         batches = [self._network(bgra[start : start + batch]) for start in range(0, count, batch)]
         verdicts, *maps = (np.concatenate(parts)[:count] for parts in zip(*batches, strict=True))
         middle = slice(3 * size // 8, 5 * size // 8 + 1, size // 8)
         blue, green, red = bgra[:count, middle, middle, :3].reshape(count, -1, 3).T.astype(np.int16)
         chroma = np.maximum(np.abs(red - green), np.maximum(red, green) - blue).max(axis=0)
-        return Crops(windows, chroma, 1 / (1 + np.exp(-verdicts)), *maps)
-
-
-def decode(color: Array, crops: Crops) -> tuple[Masks, Array]:
-    """Full-resolution visible masks, and whole outlines that follow the picture's edges."""
-    outlines, boxes, pixels = decode_outlines(color, crops.logits, crops.windows, crops.heat is None)
-    return Masks.packed(boxes, pixels), outlines
+        return MaskMaps(windows, chroma, sigmoid(verdicts), *maps)

@@ -1,0 +1,1 @@
+"""Model-labels photos, videos and recordings, for correcting and for training."""
