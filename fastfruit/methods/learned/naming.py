@@ -23,10 +23,10 @@ def as_crops(classes: Sequence[str], crops: dict[str, Crop], wanted: Sequence[st
     """
     check_classes(wanted, list(crops))
     is_tube = np.array([crop.shape == "tube" for crop in crops.values()])
-    rows = [
-        np.array(list(crops)) == name if name in crops else (is_tube == (crop_named(name).shape == "tube")) * (name != BALL)
-        for name in classes
-    ]
+    rows = []
+    for name in classes:
+        alike = (is_tube == (crop_named(name).shape == "tube")) & (name != BALL)
+        rows.append(np.array(list(crops)) == name if name in crops else alike)
     shares = np.array(rows, np.float32) / np.sum(rows, axis=1, keepdims=True).clip(1)
     columns = [list(crops).index(name) for name in wanted or crops]
     return Naming({name: crops[name] for name in wanted or crops}, shares[:, columns])
