@@ -37,7 +37,7 @@ class _Backbone(nn.Module):
 def export_backbone(path: str) -> None:
     side_px = BACKBONE_SIDE_PX
     buffer, example = io.BytesIO(), torch.zeros((1, side_px, side_px, 4), dtype=torch.uint8)
-    names = {"input_names": ["images"], "output_names": ["features"]}
+    names: dict[str, Any] = {"input_names": ["images"], "output_names": ["features"]}
     torch.onnx.export(_Backbone(side_px).eval(), (example,), buffer, opset_version=17, dynamo=False, **names)
     onnx.save(_with_byte_weights(onnx.load_from_string(buffer.getvalue())), path)
 
