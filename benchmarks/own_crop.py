@@ -1,4 +1,4 @@
-"""A grower's afternoon: trains on 50 tiles of pears with the defaults, and scores the set's other photos.
+"""Trains on 50 tiles of pears from the apple model, which has seen none, and scores the set's other photos.
 
     python benchmarks/own_crop.py DATA
 
@@ -38,7 +38,7 @@ def main(source: Path, folder: Path) -> int:
     learned = sorted(coco["images"], key=lambda image: image["group"])[:TILES]
     others = [image for image in coco["images"] if image["group"] not in {tile["group"] for tile in learned}]
     labelled, start = write_part(folder / "learned", source, coco, learned, "pear"), time.monotonic()
-    subprocess.run([*COMMAND, "train", labelled, "--out", folder / "model"], check=True)
+    subprocess.run([*COMMAND, "train", labelled, "--start", "apple", "--out", folder / "model"], check=True)
     minutes = (time.monotonic() - start) / 60
     after = ap50(write_part(folder / "pears", source, coco, others, "pear"), "--model", folder / "model")
     before = ap50(write_part(folder / "as-apples", source, coco, others, "apple"))

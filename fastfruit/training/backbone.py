@@ -1,6 +1,5 @@
 """Exports the frozen DINOv2 backbone of the accurate model. Its card has the command."""
 
-import io
 from typing import Any
 
 import numpy as np
@@ -23,8 +22,9 @@ class _Backbone(nn.Module):
     def __init__(self, side_px: int) -> None:
         super().__init__()
         self.side_px = side_px // STRIDE * PATCH_PX
-        self.vit: Any = timm.create_model(NAME, pretrained=True, img_size=self.side_px)
-        self.mean, self.sd = (255 * torch.tensor(self.vit.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
+        vit: Any = timm.create_model(NAME, pretrained=True, img_size=self.side_px)
+        self.vit: Any = vit
+        self.mean, self.sd = (255 * torch.tensor(vit.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
 
     def forward(self, images: Tensor) -> Tensor:
         rgb = (images.float().permute(0, 3, 1, 2)[:, [2, 1, 0]] - self.mean) / self.sd
@@ -36,10 +36,10 @@ class _Backbone(nn.Module):
 
 def export_backbone(path: str) -> None:
     side_px = BACKBONE_SIDE_PX
-    buffer, example = io.BytesIO(), torch.zeros((1, side_px, side_px, 4), dtype=torch.uint8)
+    example = torch.zeros((1, side_px, side_px, 4), dtype=torch.uint8)
     names: dict[str, Any] = {"input_names": ["images"], "output_names": ["features"]}
-    torch.onnx.export(_Backbone(side_px).eval(), (example,), buffer, opset_version=17, dynamo=False, **names)
-    onnx.save(_with_byte_weights(onnx.load_from_string(buffer.getvalue())), path)
+    torch.onnx.export(_Backbone(side_px).eval(), (example,), path, opset_version=17, dynamo=False, **names)
+    onnx.save(_with_byte_weights(onnx.load(path)), path)
 
 
 def _with_byte_weights(model: onnx.ModelProto) -> onnx.ModelProto:
