@@ -38,10 +38,6 @@ class Detections(Rows):
         if not self.crops:
             object.__setattr__(self, "crops", tuple(map(crop_named, self.classes)))
 
-    @property
-    def labels(self) -> list[str]:
-        return [self.classes[index] for index in self.class_ids.tolist()]
-
     def __len__(self) -> int:
         return len(self.scores)
 

@@ -10,6 +10,7 @@ from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.detections import Detections, Masks
 from fastfruit.detections.outlines import resampled
+from fastfruit.formats.patch import Patch
 from fastfruit.frame import Frame
 from fastfruit.methods import regions, stages
 from fastfruit.methods.learned.choice import choose_chain
@@ -32,13 +33,12 @@ class RoughEdge:
         found = self._chain.find(frame, trace)
         corners, masks, outlines = [], [], found.outlines.copy()
         for row, box in enumerate(found.masks.boxes):
-            left, top, mask = segment(frame.color, box)
-            x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-            corners.append((left + x, top + y))
-            masks.append(mask[y : y + height, x : x + width])
+            x, y, mask = Patch(*segment(frame.color, box)).tight()
+            corners.append((x, y))
+            masks.append(mask)
             # The paper's open problem is the outline of a hidden fruit. There, the network's stands in.
-            if width and np.count_nonzero(masks[-1]) > UNHIDDEN * cv2.contourArea(outlines[row]):
-                outlines[row] = _outline(masks[-1]) + corners[-1]
+            if mask.size and np.count_nonzero(mask) > UNHIDDEN * cv2.contourArea(outlines[row]):
+                outlines[row] = _outline(mask) + corners[-1]
         trace.show("rough-sets", lambda: stages.rough_sets(frame.color, masks, corners))
         trace.lap("cluster")
         return replace(found, masks=Masks.from_arrays(corners, masks), outlines=outlines, width_sd=WIDTH_SD).distinct()

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from fastfruit.arrays import Array
 from fastfruit.scenes import textures
-from fastfruit.scenes.mesh import Material, Mesh, frames, lathe, mean_caliper, surface, tubes
+from fastfruit.scenes.mesh import Material, Mesh, frames, lathe, sized, surface, tubes
 
 DOWN = np.array([0.0, 1.0, 0.0])
 LEAF_GREEN = textures.linear(78, 118, 48)
@@ -37,11 +37,8 @@ def _apple_grid(rng: Generator, rows: int) -> Array:
     heights = -np.cos(polar) * (1 + rng.uniform(0, 0.05) * np.sin(polar) * np.cos(around + phase[2]))
     heights += rng.uniform(0.25, 0.4) * np.exp(-((polar / 0.38) ** 2))
     heights -= rng.uniform(0.12, 0.28) * np.exp(-(((np.pi - polar) / 0.32) ** 2))
-    grid = lathe(radii, heights, columns)
-    width = mean_caliper(grid)
-    grid -= (grid.max(axis=(0, 1)) + grid.min(axis=(0, 1))) / 2
-    height = np.clip(rng.normal(0.9, 0.045), 0.78, 1.02)  # the usual range of cultivars
-    return np.asarray(grid / [width, np.ptp(grid[..., 1]) / height, width])
+    height = float(np.clip(rng.normal(0.9, 0.045), 0.78, 1.02))  # the usual range of cultivars
+    return sized(lathe(radii, heights, columns), height)
 
 
 def apple(
