@@ -32,15 +32,12 @@ def augment(images: Tensor) -> Tensor:
     x *= torch.addcmul(1 + dappled * uniform(0, 0.3), dapple, -dappled * uniform(0.3, 0.8) * shade_color)
     x *= stretched(torch.exp(field(3) * uniform(0, 0.2) + normal(0.17)))
     x *= torch.exp(normal(0.075, 3))
-    grey = x.mean(1, keepdim=True)
-    x = torch.lerp(grey, x, uniform(0.68, 1.5))
-    x = x.clamp(1e-4, 1) ** torch.exp(normal(0.19))
     haze = sometimes(0.3) * uniform(0, 0.2)
     # A small camera under a canopy: dark, bluish and washed out.
     dim = sometimes(0.15) * uniform(0.3, 1)
-    x = torch.lerp(x, x.mean(1, keepdim=True), 0.45 * dim) ** (
-        1 + dim * (0.25 + 3 * (shade_color - 0.88) * uniform(0, 1))
-    )
+    x.lerp_(x.mean(1, keepdim=True), 1 - uniform(0.68, 1.5) * (1 - 0.45 * dim))
+    gamma = torch.exp(normal(0.19)) * (1 + dim * (0.25 + 3 * (shade_color - 0.88) * uniform(0, 1)))
+    x.clamp_(1e-4, 1).log_().mul_(gamma).exp_()  # several times faster than a power
     x.lerp_(0.7 + normal(0.12, 3), haze)
 
     sigmas = torch.cat([uniform(0.45, 1.3), uniform(0.45, 1.3)], 1)
@@ -49,7 +46,7 @@ def augment(images: Tensor) -> Tensor:
     x.lerp_(blurred, ((choice < 0.3).float() - (choice > 0.8) * uniform(0, 1.2)))
     # Cameras and codecs keep colour at a lower resolution, so it bleeds past a fruit's true edge.
     chroma = x - (0.114 * x[:, :1] + 0.587 * x[:, 1:2] + 0.299 * x[:, 2:])
-    bled = stretched(functional.avg_pool2d(chroma, 4, 2, 1))
+    bled = _blur(chroma, torch.full((count, 2), 1.6, device=device))
     x.addcmul_(bled.sub_(chroma), sometimes(0.5) * uniform(0.4, 1))
     x.addcmul_(torch.randn_like(x[:1]), sometimes(0.4) * uniform(0, 0.025))
     return x.clamp_(0, 1).mul_(255)
@@ -58,7 +55,11 @@ def augment(images: Tensor) -> Tensor:
 def _blur(x: Tensor, sigmas: Tensor) -> Tensor:
     """A Gaussian with its own N×2 widths for each picture."""
     taps = torch.exp(-0.5 * (torch.arange(-2, 3, device=x.device) / sigmas[..., None]) ** 2)
-    taps = taps / taps.sum(-1, keepdim=True)
-    kernels = (taps[:, 0, :, None] * taps[:, 1, None, :]).repeat_interleave(3, 0)[:, None]
-    padded = functional.pad(x, (2, 2, 2, 2), mode="replicate").flatten(0, 1)[None]
-    return functional.conv2d(padded, kernels, groups=len(kernels)).view_as(x)
+    taps = (taps / taps.sum(-1, keepdim=True))[..., None, None, None]
+    x = functional.pad(x, (2, 2, 2, 2), mode="replicate")
+    for axis in (0, 1):  # sums of shifted copies are faster than a convolution with so few channels
+        shifted = [x.narrow(2 + axis, start, x.shape[2 + axis] - 4) for start in range(5)]
+        x = shifted[0] * taps[:, axis, 0]
+        for start in range(1, 5):
+            x.addcmul_(shifted[start], taps[:, axis, start])
+    return x

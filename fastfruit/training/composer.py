@@ -41,7 +41,7 @@ _ACCURATE_MIX = _Mix((0.5, 0.2, 0.05, 0.07, 0.18), 0.45, 0.08, 0.55)  # its back
 _KEYPOINTS_MIX = _Mix((0.29, 0.2, 0.22, 0.17, 0.12), 0.27, 0.12, 0.93)
 _PHOTOS_MIX = _Mix((0.75, 0.15, 0.03, 0.03, 0.04), 0.2, 0.12, 0.4, 0.85)  # for a crop that cannot be rendered
 MIN_PHOTO_PX = 140  # a smaller one leaves the image mostly empty
-RARE_POWER = 0.9  # a class is drawn by this power of its number of photos, so that a rare one is seen enough
+RARE_POWER = 0.8  # a class is drawn by this power of its number of photos, so that a rare one is seen enough
 OTHER_CROP_WEIGHT = 0.15  # of a class that the model only tells apart from its own crops
 
 

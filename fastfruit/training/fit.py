@@ -61,6 +61,8 @@ def fit(
     done = _restore(networks, checkpoint, identity) if checkpoint.exists() else 0.0
     if done >= 1:
         return
+    if not schedule.prune:
+        networks.detector.freeze_first_layers()
     step = GpuStep(networks) if torch.cuda.is_available() else CpuStep(networks)
     cv2.setNumThreads(0)  # OpenCV's thread pool does not survive the workers' fork
     torch.manual_seed(schedule.seed)

@@ -12,7 +12,7 @@ from fastfruit.training.layers import PATCH
 
 Batch = dict[str, Tensor]
 
-PROPOSALS_PER_SAMPLE = 7
+SHORTLIST, PROPOSALS_PER_SAMPLE = 64, 7
 UNSURE_WEIGHT = 0.06  # of background that may be an unlabelled fruit
 TOO_LARGE_PX = 1.4 * LARGEST_FRUIT_PX  # larger fruit is background; between the two it is ignored
 
@@ -23,22 +23,23 @@ class Cells(NamedTuple):
     logits: Tensor  # B×C: that a cell holds the middle of a fruit or a ball
     class_logits: Tensor  # B×C×classes
     boxes: Tensor  # B×C×4
-    centers: Tensor  # C×2
+    centers: tuple[Tensor, Tensor]  # x of each column, y of each row
     peaks: Tensor  # B×C, True where no neighbour scores higher
     background_weight: Tensor  # B×C
 
 
 def decode(logits: Tensor, raw_boxes: Tensor, class_logits: Tensor, batch: Batch) -> Cells:
     logits, raw = logits.float(), raw_boxes.float().flatten(2).transpose(1, 2)
-    rows, columns = (torch.arange(n, device=logits.device) for n in logits.shape[2:])
-    centers = (torch.cartesian_prod(rows, columns).flip(1) + 0.5) * STRIDE
-    middles, sides = centers + raw[..., :2] * STRIDE, raw[..., 2:].clamp(-3, 5).exp() * STRIDE
+    rows, columns = ((torch.arange(n, device=logits.device) + 0.5) * STRIDE for n in logits.shape[2:])
+    middles = torch.cartesian_prod(rows, columns).flip(1) + raw[..., :2] * STRIDE
+    sides = raw[..., 2:].clamp(-3, 5).exp() * STRIDE
     best = logits.detach()
     floor_px = batch["labelled_from_px"].flatten(1)
     weight = torch.where(sides.detach().amax(-1) >= floor_px, 1.0, UNSURE_WEIGHT) * floor_px.isfinite()
     boxes = torch.cat([middles - sides / 2, middles + sides / 2], -1)
     peaks = (functional.max_pool2d(best, 3, 1, 1) == best).flatten(1)
-    return Cells(logits.flatten(1), class_logits.float().flatten(2).transpose(1, 2), boxes, centers, peaks, weight)
+    by_class = class_logits.float().flatten(2).transpose(1, 2)
+    return Cells(logits.flatten(1), by_class, boxes, (columns, rows), peaks, weight)
 
 
 def detector_losses(cells: Cells, batch: Batch) -> Batch:
@@ -48,12 +49,10 @@ def detector_losses(cells: Cells, batch: Batch) -> Batch:
     longest = sides.amax(-1)
     present = (longest > 0) & (longest < TOO_LARGE_PX)
     wanted = present & (labels >= 0) & (longest <= LARGEST_FRUIT_PX)
-    offsets = (cells.centers[None, :, None] - middles[:, None]).abs()  # B×C×boxes×2
-    core = (offsets / (0.2 * sides).clamp(min=0.56 * STRIDE)[:, None]).amax(-1)
-    nearest, owner = core.masked_fill(~wanted[:, None], 9).min(-1)
-    positive = nearest <= 1
+    nearest, owner = torch.maximum(*_offsets(cells, middles, (0.2 * sides).clamp(min=0.56 * STRIDE), wanted)).min(-1)
+    positive, owner = nearest.flatten(1) <= 1, owner.flatten(1)
     reach = torch.where(wanted[..., None], 0.32 * sides, 0.5 * sides + 2).clamp(min=0.7 * STRIDE)
-    ignored = ((offsets <= reach[:, None]).all(-1) & present[:, None]).any(-1)
+    ignored = torch.maximum(*_offsets(cells, middles, reach, present)).amin(-1).flatten(1) <= 1
 
     # A large fruit has many cells, and counts only a little more than a small one.
     counts = torch.zeros_like(longest).scatter_add_(1, owner, positive.float())
@@ -64,15 +63,25 @@ def detector_losses(cells: Cells, batch: Batch) -> Batch:
     surprise = -cells.class_logits.log_softmax(-1).gather(2, labels.gather(1, owner).clamp(min=0)[..., None])[..., 0]
     focal = _cross_entropy(cells.logits, target) * (cells.logits.sigmoid() - target).square()
     # Part of a fruit that is too large for the detector is no fruit, also where other fruit may be unlabelled.
-    on_giant = (
-        ((offsets / sides[:, None].clamp(min=1)).square().sum(-1) < 0.1) & (longest >= TOO_LARGE_PX)[:, None]
-    ).any(-1)
+    across, down = _offsets(cells, middles, sides.clamp(min=1), longest >= TOO_LARGE_PX)
+    on_giant = (across.square() + down.square()).amin(-1).flatten(1) < 0.1
     weight = torch.where(positive, positive_weight, torch.maximum(cells.background_weight, 0.5 * on_giant) * ~ignored)
     return {
         "score": 2 * (focal * weight).sum() / total,
         "class": 0.4 * (surprise * positive_weight).sum() / total,
         "box": 1.5 * ((1 - hull_iou) * positive_weight).sum() / total,
     }
+
+
+def _offsets(cells: Cells, middles: Tensor, units: Tensor, counted: Tensor) -> tuple[Tensor, Tensor]:
+    """From each box's middle to each column and to each row. They broadcast to B×rows×columns×boxes."""
+    across, down = (
+        ((centers[:, None] - middles[:, None, :, axis]).abs() / units[:, None, :, axis]).masked_fill(
+            ~counted[:, None], 9
+        )
+        for axis, centers in enumerate(cells.centers)
+    )
+    return across[:, None], down[:, :, None]
 
 
 def crop_boxes(cells: Cells, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -82,10 +91,11 @@ def crop_boxes(cells: Cells, batch: Batch) -> tuple[Tensor, Tensor]:
     middles = middles + 0.06 * longest * torch.randn_like(middles)
     sides = sides * torch.exp(0.11 * torch.randn_like(longest))
     # Noise on the ranking varies the negatives; labelled fruit is held back so that it does not crowd them out.
-    on_fruit = _best_overlap(cells.boxes.detach(), batch["boxes"]) > 0.5
-    rank = cells.logits.detach() - 20 * ~cells.peaks - 2.0 * on_fruit - 20 * (cells.background_weight == 0)
-    chosen = (rank + 0.7 * torch.randn_like(rank)).topk(PROPOSALS_PER_SAMPLE).indices
-    proposals = cells.boxes.detach().gather(1, chosen[..., None].expand(-1, -1, 4))
+    rank = cells.logits.detach() - 20 * ~cells.peaks - 20 * (cells.background_weight == 0)
+    rank, strongest = (rank + 0.7 * torch.randn_like(rank)).topk(SHORTLIST)
+    on_fruit = _best_overlap(cells.boxes.detach().take_along_dim(strongest[..., None], 1), batch["boxes"]) > 0.5
+    chosen = strongest.gather(1, (rank - 2.0 * on_fruit).topk(PROPOSALS_PER_SAMPLE).indices)
+    proposals = cells.boxes.detach().take_along_dim(chosen[..., None], 1)
     return torch.cat([torch.cat([middles - sides / 2, middles + sides / 2], -1), proposals], 1), chosen
 
 

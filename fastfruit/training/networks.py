@@ -79,6 +79,13 @@ class Detector(nn.Module):
         features = self.head(at_8 + _double(at_16))
         return self.logits(features), self.boxes(features), self.classes(features)
 
+    def backbone(self) -> nn.Module:
+        return nn.ModuleList([self.stem, self.to_8, self.to_16, self.to_32])
+
+    def freeze_first_layers(self) -> None:
+        """They find edges and colours, which suit any crop, and would take a quarter of the training's time."""
+        nn.ModuleList([self.stem, *list(self.to_8)[:2]]).requires_grad_(False)
+
     def inner_chains(self) -> list[list[nn.Module]]:
         """Layers whose width no sum depends on: those that make the channels, then their reader and its norm."""
         to_8 = _layers(self.to_8)

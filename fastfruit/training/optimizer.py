@@ -1,9 +1,13 @@
 """Muon for the weights that suit it, and AdamW for the rest."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 WEIGHT_DECAY = 0.04
+PRETRAINED_RATE = 0.3  # at the full rate, a few thousand photos drive out what a backbone knew of everything else
 MIN_MIXED = 16
 WARM_UP = 0.03  # of the run
 COOL_DOWN = 0.6  # likewise
@@ -20,29 +24,30 @@ def _as_matrix(weight: Tensor) -> Tensor:
 
 
 class Optimizer:
-    """`boosts` gives each network a factor on its rate under Adam."""
+    """`boosts` gives each network a factor on its rate under Adam. The `pretrained` weights learn more slowly."""
 
-    def __init__(self, boosts: dict[nn.Module, float]) -> None:
+    def __init__(self, boosts: dict[nn.Module, float], pretrained: Iterable[Tensor] = ()) -> None:
         self._networks = list(boosts)
         # Muon learns more from each image than Adam, but only suits weights that mix many channels into many.
-        weights = [p for network in boosts for p in network.parameters()]
-        self._mixers = {p: _as_matrix(p.data) for p in weights if p.ndim > 1 and min(p.shape[:2]) >= MIN_MIXED}
-        self._muon = torch.optim.Muon(self._mixers.values(), weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
-        groups = [
-            {
-                "params": [p for p in network.parameters() if (p.ndim > 1) == decays and p not in self._mixers],
-                "weight_decay": WEIGHT_DECAY * decays,
-                "boost": boost,
-            }
-            for network, boost in boosts.items()
-            for decays in (True, False)
-        ]
-        self._adam = torch.optim.AdamW(groups, fused=True)
+        slow = set(pretrained)
+        mixers, others = list[dict[str, Any]](), list[dict[str, Any]]()
+        self._mixers: dict[Tensor, Tensor] = {}
+        for network, boost in boosts.items():
+            for weight in (weight for weight in network.parameters() if weight.requires_grad):
+                factor = PRETRAINED_RATE if weight in slow else 1
+                if weight.ndim > 1 and min(weight.shape[:2]) >= MIN_MIXED:
+                    self._mixers[weight] = _as_matrix(weight.data)
+                    mixers.append({"params": self._mixers[weight], "factor": factor})
+                else:
+                    decay = WEIGHT_DECAY * (weight.ndim > 1)
+                    others.append({"params": weight, "factor": factor * boost, "weight_decay": decay})
+        self._muon = torch.optim.Muon(mixers, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
+        self._adam = torch.optim.AdamW(others, fused=True)
 
     def step(self, rate: float) -> None:
         """Uses the gradients up."""
         for group in (*self._adam.param_groups, *self._muon.param_groups):
-            group["lr"] = rate * group.get("boost", 1)
+            group["lr"] = rate * group["factor"]
         for network in self._networks:
             torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
         for weight, matrix in self._mixers.items():

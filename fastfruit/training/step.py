@@ -1,5 +1,6 @@
 """One optimiser step, arranged for the device that it runs on."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -26,7 +27,9 @@ class Step:
     def __init__(self, networks: Networks, *, bfloat16: bool) -> None:
         self._networks = lay_out(networks, self.device, torch.channels_last).train()
         self._bfloat16 = bfloat16
-        self._optimizer = Optimizer({networks.detector: 1, networks.outliner: OUTLINER_BOOST})
+        self._optimizer = Optimizer(
+            {networks.detector: 1, networks.outliner: OUTLINER_BOOST}, networks.detector.backbone().parameters()
+        )
 
     def __call__(self, batch: Batch, rate: float) -> Batch:
         parts = self._gradients(batch)
@@ -58,18 +61,19 @@ class CpuStep(Step):
     """Each core takes its own share of the batch: the operators are too small to split well."""
 
     device = "cpu"
-    PICTURES_PER_CORE = mosaic.SIDE**2
+    SHARE = mosaic.SIDE**2  # pictures
+    MIN_SHARES = 4  # with fewer, the optimiser takes a sixth of the time
 
     def __init__(self, networks: Networks) -> None:
         super().__init__(networks, bfloat16=torch.cpu._is_avx512_bf16_supported())
         cores = min(len(os.sched_getaffinity(0)), 8)
-        self.batch_size, self.workers = self.PICTURES_PER_CORE * cores, 1 + cores // 5
+        self.batch_size, self.workers = self.SHARE * cores * math.ceil(self.MIN_SHARES / cores), 1 + cores // 5
         torch.set_num_threads(1)
         self._pool = ThreadPoolExecutor(cores)
 
     def _gradients(self, batch: Batch) -> Batch:
-        starts = range(0, self.batch_size, self.PICTURES_PER_CORE)
-        shares = [{name: value[start:][: self.PICTURES_PER_CORE] for name, value in batch.items()} for start in starts]
+        starts = range(0, self.batch_size, self.SHARE)
+        shares = [{name: value[start:][: self.SHARE] for name, value in batch.items()} for start in starts]
         parts = list(self._pool.map(super()._gradients, shares))
         return {name: torch.stack([part[name] for part in parts]).mean() for name in parts[0]}
 
