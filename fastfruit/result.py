@@ -79,6 +79,7 @@ class Result:
     # The runtime and the postprocessors fill in the rest.
     age_ms: float | None = None  # from capture to this result
     dropped: int = 0  # frames so far
+    faults: tuple[str, ...] = ()  # a cause and its remedy for each way in which colour, depth and pose disagree
     base_frame: str | None = None
     base_from_camera: Array | None = None
     no_pose: str | None = None  # why that pose is missing
@@ -114,6 +115,7 @@ class Result:
             "depth_valid": self.depth_valid and round(self.depth_valid, 3),
             "base_frame": self.base_frame,
             "no_pose": self.no_pose,
+            "faults": list(self.faults),
             "timings_ms": {step: round(ms, 2) for step, ms in self.timings_ms.items()},
             "fruits": [fruit.to_dict() for fruit in self.fruits],
         }
