@@ -10,10 +10,9 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.camera.files import Fields, read_camera_file
 from fastfruit.camera.model import NO_IMAGE_SIZE, Camera
+from fastfruit.camera.plausible import CroppedCamera, wrong_mode
 from fastfruit.camera.registration import Registration
 from fastfruit.errors import InputError
-
-OFF_CENTER = 0.08  # of the image: the most that a real principal point lies from the middle
 
 
 @dataclass(frozen=True)
@@ -21,10 +20,11 @@ class Lens:
     """A `Camera`'s fields. OpenCV's files often leave the image size out."""
 
     fields: Fields
+    cropped: bool = False  # the image was cut from a larger one
 
     @classmethod
     def of(cls, camera: Camera) -> "Lens":
-        return cls(msgspec.structs.asdict(camera))
+        return cls(msgspec.structs.asdict(camera), isinstance(camera, CroppedCamera))
 
     def camera(self, size: tuple[int, int] | None = None) -> Camera:
         """`size` is the image's width and height."""
@@ -33,7 +33,7 @@ class Lens:
         if size is None:
             raise InputError(NO_IMAGE_SIZE)
         camera = Camera(*size, **self.fields)
-        if max(abs(camera.cx / camera.width - 0.5), abs(camera.cy / camera.height - 0.5)) > OFF_CENTER:
+        if wrong_mode(camera):
             raise InputError(
                 f"the calibration names no image size, and its principal point ({camera.cx:.0f}, {camera.cy:.0f}) does "
                 f"not suit {size[0]}×{size[1]}; add image_width and image_height"
@@ -42,7 +42,7 @@ class Lens:
 
     @cached_property
     def _sized(self) -> Camera:
-        return Camera(**self.fields)
+        return (CroppedCamera if self.cropped else Camera)(**self.fields)
 
     def fits(self, size: tuple[int, int]) -> bool:
         try:
@@ -88,7 +88,12 @@ def load_calibration(path: str | os.PathLike[str]) -> Calibration:
     file = read_camera_file(path)
 
     def lens(fields: Fields) -> Lens:
-        return Lens.of(Camera.from_file(file, fields)) if "width" in fields else Lens(fields)
+        if "width" not in fields:
+            return Lens(fields)
+        camera = (CroppedCamera if file.cropped else Camera).from_file(file, fields)
+        if fault := wrong_mode(camera):
+            raise InputError(f"{file.path}: {fault}")
+        return Lens.of(camera)
 
     if file.depth is None or file.color_from_depth is None:
         return Calibration(lens(file.color))

@@ -98,6 +98,7 @@ class CameraFile(NamedTuple):
     depth: Fields | None = None
     color_from_depth: Array | None = None
     depth_offset_m: float = 0.0
+    cropped: bool = False
 
 
 def read_camera_file(path: str | os.PathLike[str]) -> CameraFile:
@@ -107,6 +108,7 @@ def read_camera_file(path: str | os.PathLike[str]) -> CameraFile:
         file = find_camera_file(file) or file / FILE_NAMES[0]
     document = _read(file, dict[str, Any])
     with blaming(file):
+        cropped = _as(bool, document.pop("cropped", False))
         if file.name == "calib_color.yaml" and file.with_name("calib_ir.yaml").exists():
             return _iai_kinect2(file, _lens(document))
         if file.name == "color_camera.yaml" and file.with_name("depth_camera.yaml").exists():
@@ -116,8 +118,8 @@ def read_camera_file(path: str | os.PathLike[str]) -> CameraFile:
             depth, pose = document.pop("depth_camera"), rigid(document.pop("color_from_depth", []), "color_from_depth")
             color = _lens(document)
             given = {key: value for key, value in _lens(_as(dict[str, Any], depth)).items() if value is not None}
-            return CameraFile(file, color, {"depth_unit_m": color.get("depth_unit_m")} | given, pose)
-        return CameraFile(file, _lens(document))
+            return CameraFile(file, color, {"depth_unit_m": color.get("depth_unit_m")} | given, pose, cropped=cropped)
+        return CameraFile(file, _lens(document), cropped=cropped)
 
 
 @contextmanager
