@@ -1,4 +1,4 @@
-"""The pinhole camera with OpenCV's lens distortion."""
+"""The camera, with OpenCV's pinhole and fisheye lens models."""
 
 import os
 from typing import Literal
@@ -9,6 +9,7 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.camera.files import CameraFile, Fields, blaming, read_camera_file
+from fastfruit.camera.fisheye import as_rational, bend, unbend
 from fastfruit.errors import InputError
 
 # OpenCV's default of five rounds leaves a pixel of error in a wide lens's corners.
@@ -20,7 +21,8 @@ _LARGEST = 1e7  # beyond any real camera's numbers, and safe in float32
 class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Intrinsics of the colour image, in pixels. Whole numbers are pixel centres.
 
-    `distortion` is in OpenCV's order: k1, k2, p1, p2, then k3, then k4 to k6.
+    `distortion` is in OpenCV's order: k1, k2, p1, p2, then k3, then k4 to k6. For a `fisheye`, which ROS calls
+    equidistant, it is k1 to k4.
     `depth_unit_m` defaults to 0.001 for integer depth and to 1 for float depth.
     """
 
@@ -33,6 +35,7 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     distortion: tuple[float, ...] = ()
     depth_unit_m: float | None = None
     version: Literal[1] = 1
+    fisheye: bool = False
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "distortion", tuple(np.ravel(self.distortion).tolist()))
@@ -43,6 +46,8 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 f"the principal point ({self.cx:g}, {self.cy:g}) is far from the middle of a "
                 f"{self.width}×{self.height} image; give the intrinsics of this image size"
             )
+        if self.fisheye and len(self.distortion) not in (0, 4):
+            raise InputError("a fisheye's distortion must be 4 numbers: k1, k2, k3, k4")
         if len(self.distortion) not in (0, 4, 5, 8) or not all(abs(k) < _LARGEST for k in self.distortion):
             raise InputError("distortion must be 4, 5 or 8 numbers in OpenCV's order: k1, k2, p1, p2, k3, …")
         if self.depth_unit_m is not None and not 1 / _LARGEST < self.depth_unit_m <= 1:
@@ -75,22 +80,28 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], np.float64)
 
+    @property
+    def distorts(self) -> bool:
+        return self.fisheye or any(self.distortion)
+
     def lens(self) -> Array:
         """One row, as the `Projection` that cpp/core/lens.hpp describes."""
         corners = self.rays(np.array([(x, y) for x in (0, self.width) for y in (0, self.height)]))
         distortion = (*self.distortion, *[0] * (8 - len(self.distortion)))
-        reach = 1.3 * np.square(corners).sum(axis=1).max()
+        reach = 1.3 * float(np.square(corners).sum(axis=1).max())
+        if self.fisheye:
+            distortion, reach = as_rational(self.distortion, reach)
         return np.array([[self.fx, self.fy, self.cx, self.cy, *distortion, reach]], np.float32)
 
     def rays(self, pixels: Array) -> Array:
         """(x/z, y/z) of the ray through each of …×2 pixels, as float32."""
         pixels = np.asarray(pixels, np.float32)
-        if pixels.size and any(self.distortion):
+        if pixels.size and any(self.distortion) and not self.fisheye:
             return _undistort(pixels.reshape(-1, 1, 2), self.matrix, np.array(self.distortion)).reshape(pixels.shape)
         rays = np.empty_like(pixels)
         rays[..., 0] = (pixels[..., 0] - self.cx) / self.fx
         rays[..., 1] = (pixels[..., 1] - self.cy) / self.fy
-        return rays
+        return unbend(rays, self.distortion) if self.fisheye else rays
 
     def project(self, points_m: Array) -> Array:
         """The pixels of …×3 points in the optical frame.
@@ -99,7 +110,9 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """
         points_m = np.asarray(points_m)
         x, y = points_m[..., 0] / points_m[..., 2], points_m[..., 1] / points_m[..., 2]
-        if any(self.distortion):
+        if self.fisheye:
+            x, y = bend(x, y, self.distortion)
+        elif any(self.distortion):
             k1, k2, p1, p2, k3, k4, k5, k6 = (*self.distortion, 0, 0, 0, 0)[:8]
             r2 = x * x + y * y
             radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))

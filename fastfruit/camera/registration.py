@@ -61,7 +61,7 @@ class Registration:
 
 def _rays(camera: Camera) -> tuple[Array, Array]:
     columns, rows = np.arange(camera.width, dtype=np.float32), np.arange(camera.height, dtype=np.float32)
-    if any(camera.distortion):
+    if camera.distorts:
         return _planes(camera.rays(np.stack(np.meshgrid(columns, rows), axis=-1)))
     across, down = (columns - camera.cx) / camera.fx, (rows - camera.cy) / camera.fy
     return across[None].astype(np.float32), down[:, None].astype(np.float32)
