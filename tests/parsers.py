@@ -9,6 +9,7 @@ import numpy as np
 
 from fastfruit import Config, Trajectory
 from fastfruit.camera.calibration import load_calibration
+from fastfruit.formats import images
 from fastfruit.formats.labels import load_labels
 from fastfruit.ros.images import decode_color, decode_depth
 from fastfruit.survey.reference import read_references
@@ -74,6 +75,10 @@ def ros_image(data, folder):
     (decode_depth if kind & 1 else decode_color)(SimpleNamespace(format=name, data=rest) if kind & 2 else raw)
 
 
+def jpeg(data, folder):
+    images.decode_color(data)
+
+
 def _json(**fields):
     return json.dumps(fields).encode()
 
@@ -81,6 +86,7 @@ def _json(**fields):
 _LENS = {"width": 32, "height": 24, "fx": 30, "fy": 30, "cx": 15.5, "cy": 11.5}
 _MATRIX = [30, 0, 15.5, 0, 30, 11.5, 0, 0, 1]
 _LABEL = {"image_id": 1, "category_id": 1, "bbox": [2, 2, 9, 9]}
+_NOISE = np.random.default_rng(0).integers(0, 40, (24, 32, 3), np.uint8)
 SAMPLES = {
     camera: [
         _json(**_LENS, distortion=[0.1, 0, 0, 0, 0], depth_unit_m=0.001),
@@ -124,6 +130,7 @@ SAMPLES = {
         b"names: [apple]\npath: .\n\n0 0.5 0.5 0.2 0.2\n0 0.1 0.1 0.5 0.1 0.3 0.6\n",
         b"names: {0: apple}\nkpt_shape: [1, 3]\nkpt_names: {0: [top]}\n\n0 0.5 0.5 0.2 0.2 0.5 0.5 2\n",
     ],
+    jpeg: [cv2.imencode(".jpg", _NOISE, [cv2.IMWRITE_JPEG_PROGRESSIVE, flag])[1].tobytes() for flag in (0, 1)],
     ros_image: [
         *(b"\0%s\n\4\4\20\0" % name + bytes(64) for name in (b"rgb8", b"yuyv", b"bayer_rggb8")),
         *(b"\1%s\n\4\4\20\1" % name + bytes(64) for name in (b"16UC1", b"32FC1")),

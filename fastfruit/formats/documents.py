@@ -1,7 +1,11 @@
 """Reads JSON, TOML and YAML files into checked structures, and writes files whole."""
 
+import io
+import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +15,7 @@ from fastfruit.errors import InputError
 
 T = TypeVar("T")
 MAX_BYTES = 1_000_000_000
+YAML_SUFFIXES = (".yaml", ".yml")
 MAX_YAML_ALIASES = 100  # a few aliases can expand to billions of values
 
 
@@ -19,23 +24,35 @@ def read_text(path: Path, what: str, *, max_bytes: int = MAX_BYTES, errors: str 
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: over {max_bytes // 1_000_000} MB, the limit for a {what}; check the path")
-        return path.read_text(encoding="utf-8-sig", errors=errors)
+        return as_text(path.read_bytes(), errors)
     except OSError as error:
         raise InputError(f"{path}: cannot read the {what}: {error.strerror}; check the path") from None
     except UnicodeError:
-        raise InputError(f"{path}: the {what} is not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{path}: the {what} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+
+
+def as_text(data: bytes, errors: str = "strict") -> str:
+    """From UTF-8, or from the UTF-16 that PowerShell and Excel write."""
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
 
 
 def read_document(path: Path, kind: type[T], what: str, *, toml: bool = False, max_bytes: int = MAX_BYTES) -> T:
     text = read_text(path, what, max_bytes=max_bytes)
-    try:
-        if not toml and path.suffix.lower() in (".yaml", ".yml"):
-            return msgspec.convert(_parse_yaml(text), kind, strict=False)
+    with parsing(path, what):
+        if not toml and path.suffix.lower() in YAML_SUFFIXES:
+            return msgspec.convert(parse_yaml(text), kind, strict=False)
         decode = msgspec.toml.decode if toml else msgspec.json.decode
         return decode(text, type=kind, strict=False)  # takes 640.0 for 640
+
+
+@contextmanager
+def parsing(path: Path, what: str) -> Iterator[None]:
+    """Gives a parser's error the file's name."""
+    try:
+        yield
     except RecursionError:
         raise InputError(f"{path}: not a valid {what}: it is nested too deeply") from None
-    except (msgspec.DecodeError, ValueError) as error:
+    except (msgspec.DecodeError, ValueError, SyntaxError) as error:
         raise InputError(f"{path}: not a valid {what}: {error}") from None
 
 
@@ -52,7 +69,7 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _parse_yaml(text: str) -> Any:
+def parse_yaml(text: str) -> Any:
     """Also OpenCV's dialect, with its own first line and tags, and the first message of `ros2 topic echo`."""
     import yaml
 

@@ -1,5 +1,6 @@
 """Decodes colour and depth pictures."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +13,15 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from fastfruit.arrays import Array
-from fastfruit.errors import InputError, import_extra
+from fastfruit.errors import FrameError, InputError, import_extra
+from fastfruit.formats.jpeg import decode_jpeg
 
 _HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
 IMAGE_SUFFIXES = _HEIC_SUFFIXES | {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 MAX_PIXELS = 100_000_000
 MAX_BYTES = 1_000_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "PPM", "TIFF")
+_JPEG = ("JPEG", "MPO")
 _DEEP_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 _TURNED_BY_DECODER = ("TIFF", "HEIF")
 _TRANSPOSED, _FLIPS = (5, 6, 7, 8), {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}  # by EXIF orientation
@@ -44,8 +47,8 @@ def read_color(path: Path, *, upright: bool = True) -> Array:
     with _opened(path) as image:
         if image.format in _TURNED_BY_DECODER and not upright and _orientation(image) not in (None, 1):
             raise InputError(f"{path}: its rotation tag does not apply to the depth and the intrinsics; remove the tag")
-        if image.format in ("JPEG", "MPO") and image.mode == "RGB":
-            return _turned(_decode_jpeg(path), _orientation(image) if upright else None)
+        if image.format in _JPEG:
+            return _turned(decode_jpeg(path.read_bytes()), _orientation(image) if upright else None)
         if upright:
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode in _DEEP_MODES:
@@ -54,11 +57,22 @@ def read_color(path: Path, *, upright: bool = True) -> Array:
         return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
 
 
-def _decode_jpeg(path: Path) -> Array:
-    """Twice as fast as Pillow on a large photo, since it writes BGR directly."""
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION  # OpenCV misses some of the tags that Pillow reads
-    if (color := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
-        raise ValueError("it cannot be decoded to its end")
+def decode_color(data: bytes) -> Array:
+    """H×W×3 BGR, as stored, from a JPEG or a PNG in memory. A damaged one is a `FrameError`."""
+    try:
+        with Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if image.format in _JPEG:
+                return decode_jpeg(data)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise FrameError("a compressed image is over the limit of 100 megapixels") from None
+    except UnidentifiedImageError:
+        raise FrameError("a compressed image is damaged, or is no JPEG or PNG") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise FrameError(f"a compressed image is damaged ({error})") from None
+    if (color := cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)) is None:
+        raise FrameError("a compressed image is damaged")
     return color
 
 
