@@ -44,16 +44,20 @@ D = TypeVar("D", Detector, Head)
 
 
 class _FromBgra(nn.Module):
-    """Takes N×H×W×4 uint8. The unused fourth channel lets the first convolution use the fast INT8 kernel."""
+    """Takes N×H×W×4 uint8. The unused fourth channel lets the first convolution use the fast INT8 kernel.
 
-    def __init__(self, network: Detector | Head | Outliner) -> None:
+    TensorRT takes uint8 only straight into a Cast. An INT8 graph loses its Cast, and so must transpose before it.
+    """
+
+    def __init__(self, network: Detector | Head | Outliner, *, for_int8: bool = False) -> None:
         super().__init__()
-        self.network = copy.deepcopy(network)
+        self.network, self._for_int8 = copy.deepcopy(network), for_int8
         weight = functional.pad(network.stem.weight.data * network.input_scale, (0, 0, 0, 0, 0, 1))
         self.network.stem.weight, self.network.input_scale = nn.Parameter(weight), 1
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.network(*(values.permute(0, 3, 1, 2).float() for values in inputs)))
+        planes = (x.permute(0, 3, 1, 2).float() if self._for_int8 else x.float().permute(0, 3, 1, 2) for x in inputs)
+        return tuple(self.network(*planes))
 
 
 class _Calibration:
@@ -161,23 +165,23 @@ def _without_input_cast(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _write_graphs(network: Detector | Outliner, inputs: list[Array], folder: Path, name: str, info: ModelInfo) -> None:
-    reference = folder / graph_file(name, int8=False)
     free_axes = {0: "batch", 1: "height", 2: "width"} if isinstance(network, Detector) else {0: "batch"}
     logging.disable(logging.WARNING)  # both exporters narrate their work
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as scratch, redirect_stdout(None):
         warnings.simplefilter("ignore")
-        torch.onnx.export(
-            _FromBgra(network).eval(),
-            (torch.from_numpy(inputs[0]),),
-            reference,
-            input_names=["images"],
-            output_names=list(info.outputs(name)),
-            dynamic_axes={"images": free_axes},
-            opset_version=17,
-            dynamo=False,
-        )
-        prepared = Path(scratch) / "prepared.onnx"
-        quantization.quant_pre_process(reference, prepared, skip_symbolic_shape=True)
+        unquantized, prepared = Path(scratch) / "unquantized.onnx", Path(scratch) / "prepared.onnx"
+        for path in (folder / graph_file(name, int8=False), unquantized):
+            torch.onnx.export(
+                _FromBgra(network, for_int8=path == unquantized).eval(),
+                (torch.from_numpy(inputs[0]),),
+                path,
+                input_names=["images"],
+                output_names=list(info.outputs(name)),
+                dynamic_axes={"images": free_axes},
+                opset_version=17,
+                dynamo=False,
+            )
+        quantization.quant_pre_process(unquantized, prepared, skip_symbolic_shape=True)
         graph, quantized = onnx.load(prepared), folder / graph_file(name, int8=True)
         pixels = next(node.input[0] for node in graph.graph.node if node.op_type == "Conv")
         as_they_are = {pixels: [{"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}]}
