@@ -19,6 +19,7 @@ PATIENCE_FRAMES = 50  # this many faults in a row are no accident
 READ_AHEAD = 2  # frames and results of a file that wait between threads
 STARVED_NS = 1_000_000_000  # a job that has waited this long goes first, whatever its priority
 JOIN_S = 0.5
+LONGEST_PERIOD_NS = 2**62  # over a century
 
 
 class Output(Protocol):
@@ -48,6 +49,20 @@ class _Job:
     last_index: int = -1
     dropped: int = 0
     faults_in_a_row: int = 0
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.pipeline.device != "cpu"
+
+    @property
+    def live_frames_in_hand(self) -> int:
+        """A GPU takes the next frame while the CPU measures and tracks the last."""
+        return 2 if self.on_gpu else 1
+
+    def urgency(self, starved_ns: int) -> tuple[bool, bool, int, int]:
+        """A live job's second frame only takes a thread that no other job waits for."""
+        is_second = self.source.live and self.busy > 0
+        return not is_second, self.waiting_since_ns < starved_ns, self.priority, -self.waiting_since_ns
 
 
 class _Task(NamedTuple):
@@ -106,9 +121,8 @@ class Runtime:
             raise RuntimeError("add every job before the runtime starts")
         if rate_hz is not None and not rate_hz > 0:
             raise InputError(f"the rate must be above 0 Hz, not {rate_hz}")
-        self._jobs.append(
-            _Job(source, pipeline, postprocessors, round(1e9 / (rate_hz or 1e99)), priority, Faults(source.skip))
-        )
+        period_ns = round(min(1e9 / rate_hz, LONGEST_PERIOD_NS)) if rate_hz else 0
+        self._jobs.append(_Job(source, pipeline, postprocessors, period_ns, priority, Faults(source.skip)))
 
     def __iter__(self) -> Iterator[tuple[Frame, Result]]:
         mailbox = self._new_mailbox()
@@ -155,7 +169,7 @@ class Runtime:
         on_ready()
         sources = dict.fromkeys(job.source for job in self._jobs)
         self._threads = [self._thread("source", self._feed, source) for source in sources]
-        workers = sum(1 if job.source.live else self._budget for job in self._jobs)
+        workers = sum(job.live_frames_in_hand if job.source.live else self._budget for job in self._jobs)
         self._threads += [self._thread("worker", self._serve) for _ in range(min(workers, self._budget))]
         for thread in self._threads:
             thread.start()
@@ -248,7 +262,7 @@ class Runtime:
                     self._work.notify_all()
 
     def _cost(self, job: _Job) -> int:
-        return min(job.pipeline.config.threads, self._budget)
+        return 1 if job.on_gpu else min(job.pipeline.config.threads, self._budget)
 
     def _claim(self) -> _Task | None:
         with self._lock:
@@ -256,7 +270,7 @@ class Runtime:
                 starved_ns = time.monotonic_ns() - STARVED_NS
                 job = max(
                     (job for job in self._jobs if job.frames and self._has_room(job)),
-                    key=lambda job: (job.waiting_since_ns < starved_ns, job.priority, -job.waiting_since_ns),
+                    key=lambda job: job.urgency(starved_ns),
                     default=None,
                 )
                 if job is not None and self._cost(job) <= self._free:
@@ -268,7 +282,7 @@ class Runtime:
 
     def _has_room(self, job: _Job) -> bool:
         if job.source.live:
-            return not job.busy
+            return job.busy < job.live_frames_in_hand
         return all(len(mailbox.results) < 2 * READ_AHEAD for mailbox in self._mailboxes)
 
     def _take(self, job: _Job) -> _Task:

@@ -1,4 +1,5 @@
 import itertools
+import math
 import threading
 import time
 
@@ -132,3 +133,33 @@ def test_a_failing_output_ends_the_run_and_closes_the_others():
     with pytest.raises(ZeroDivisionError):
         runtime.run([Collector(lambda: 1 / 0), other])
     assert other.closed
+
+
+@pytest.mark.parametrize(("rate_hz", "count"), [(1e-300, 1), (5e-324, 1), (1e300, 5), (math.inf, 5)])
+def test_an_extreme_rate_gives_the_first_frame_or_all(rate_hz, count):
+    assert len(results_of(Repeated([BLANK], 5), SlowPipeline(), rate_hz=rate_hz)) == count
+
+
+@pytest.mark.parametrize("rate_hz", [math.nan, -math.inf, 0])
+def test_a_rate_that_is_no_positive_number_is_refused(rate_hz):
+    with pytest.raises(InputError, match="above 0 Hz"):
+        Runtime().add(Repeated([BLANK], 5), SlowPipeline(), rate_hz=rate_hz)
+
+
+def test_a_gpu_takes_a_cameras_next_frame_while_the_cpu_works_on_the_last():
+    started, overlapped = threading.Semaphore(0), []
+
+    class Postprocessor:
+        def update(self, frame, result):
+            if not overlapped:
+                started.acquire()  # this frame's own start
+            overlapped.append(len(overlapped) > 5 or started.acquire(timeout=2))
+            return result
+
+    pipeline, runtime = SlowPipeline(lambda frame: started.release(), threads=2), Runtime(threads=2)
+    pipeline.method.device = "cuda"
+    with LiveSource("camera", FakeDevice) as source:
+        runtime.add(source, pipeline, Postprocessor())
+        numbers = [result.frame for _, result in itertools.islice(runtime, 5)]
+    assert all(overlapped[:5])
+    assert numbers == sorted(set(numbers))
