@@ -1,11 +1,13 @@
 """Stand-ins for hardware, and a RealSense that the real SDK drives."""
 
 import time
+from types import SimpleNamespace
 
 import numpy as np
 from support import CAMERA
 
 from fastfruit import Frame, Pipeline
+from fastfruit.inference.providers import PROVIDERS, onnx_runtime
 
 BLANK = Frame(np.zeros((480, 640, 3), np.uint8), np.full((480, 640), 900, np.uint16), CAMERA)
 
@@ -42,6 +44,65 @@ class SlowPipeline(Pipeline):
         if frame.source:
             self.before(frame)
         return super().process(frame)
+
+
+class FakeGpu:
+    """The CPU's provider stands behind the GPU's, under ONNX Runtime's own Python code, with its fallback.
+
+    `faults` maps a device to "absent", "broken", "wrong" or "lost". `cost_ms` is what a run takes on `now_s`'s clock.
+    """
+
+    def __init__(self, monkeypatch, cache):
+        self.sessions, self.faults, self.cost_ms, self.now_s = [], {}, {"tensorrt": 1, "cuda": 2, "cpu": 9}, 0
+        self.obeys_enable_fallback = True  # as from version 1.23
+        gpu, runtime, devices = self, onnx_runtime(), {provider: name for name, provider in PROVIDERS.items()}
+
+        class Session(runtime.InferenceSession):
+            def __init__(self, graph, options, providers, **keywords):
+                self.graph = graph
+                super().__init__(graph, options, providers, **(keywords if gpu.obeys_enable_fallback else {}))
+
+            def _create_inference_session(self, providers, *_):
+                name, settings = (providers[0], {}) if isinstance(providers[0], str) else providers[0]
+                device, self._fallback_providers = devices[name], [PROVIDERS["cpu"]]
+                if gpu.faults.get(device) == "broken":
+                    raise RuntimeError("libnvinfer.so.10: cannot open shared object file")
+                super()._create_inference_session([PROVIDERS["cpu"]], None)
+                self._providers = self._providers if gpu.faults.get(device) == "absent" else [name]
+                self.seen = SimpleNamespace(device=device, graph=self.graph, settings=settings, shapes=[], bound=0)
+                gpu.sessions.append(self.seen)
+
+            def io_binding(self):
+                binding = super().io_binding()
+                bind = binding.bind_cpu_input
+                binding.bind_cpu_input = lambda name, images: bind(name, self.spend(images))
+                return binding
+
+            def run_with_iobinding(self, binding):
+                self.seen.bound += 1
+                super().run_with_iobinding(binding)
+
+            def run(self, names, feed):
+                return super().run(names, feed | {name: self.spend(feed[name]) for name in list(feed)[:1]})
+
+            def spend(self, images):
+                self.seen.shapes.append(images.shape)
+                gpu.now_s += gpu.cost_ms[self.seen.device] / 1000
+                if (fault := gpu.faults.get(self.seen.device)) == "lost":
+                    raise runtime.capi._pybind_state.EPFail("CUDA failure 719")
+                return images // 2 if fault == "wrong" else images
+
+        monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+        monkeypatch.setattr(runtime, "InferenceSession", Session)
+        monkeypatch.setattr(runtime, "get_available_providers", lambda: list(PROVIDERS.values()))
+        monkeypatch.setattr("fastfruit.inference.network.perf_counter", lambda: self.now_s)
+
+    def calls(self, work):
+        """The shapes that reach the GPU during `work`."""
+        for session in self.sessions:
+            session.shapes.clear()
+        work()
+        return [shape for session in self.sessions if session.device != "cpu" for shape in session.shapes]
 
 
 class SoftwareRealSense:

@@ -1,93 +1,120 @@
-"""One ONNX graph, on the best device that gives the right answers."""
+"""One ONNX graph, on the fastest device that gives the right answers."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from time import perf_counter
 
 import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.errors import InputError, warn
-from fastfruit.inference.providers import PROVIDERS, Shape, devices_to_try, onnx_runtime, provider_list
+from fastfruit.inference.old_graphs import with_cast_first
+from fastfruit.inference.providers import Shape, devices_to_try, provider_list
+from fastfruit.inference.sessions import BoundSession, CpuSession, open_session
 
 TOLERANCE = 0.05  # of an output's spread; FP16 errs by a tenth of this
+TIMED_RUNS = 5
+
+Run = Callable[..., list[Array]]
 
 
 class Network:
-    """`shapes` are the inputs that it will get, the commonest first. `cpu_path` is a variant for the CPU alone."""
+    """`shapes` are all the inputs that it may get on a GPU, the commonest first. On the CPU it takes any shape.
+
+    `cpu_path` is a variant for the CPU alone.
+    """
 
     def __init__(
         self, path: Path, shapes: list[Shape], device: str, threads: int, cpu_path: Path | None = None
     ) -> None:
-        self._threads, self._shapes = threads, shapes
-        faults = []
-        for self.device in devices_to_try(device):
-            try:
-                self._session = self._on_cpu(cpu_path or path) if self.device == "cpu" else self._accelerated(path)
-                break
-            except _Unusable as fault:
-                faults.append(f"{self.device}: {fault}")
-        else:
-            raise InputError(f"--device {device} cannot be used ({'; '.join(faults)}); run: fastfruit doctor")
-        if faults:
-            warn(f"{path.name} runs on {self.device}, since {'; '.join(faults)}")
-        self.inputs = self._session.get_inputs()
-        self.output_names = [node.name for node in self._session.get_outputs()]
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        devices = devices_to_try(device)
+        cpu_path = cpu_path if cpu_path and "cpu" in devices else path
+        cpu = CpuSession(cpu_path, threads)
+        self.inputs, self.output_names, self.metadata = cpu.inputs, cpu.output_names, cpu.metadata
+        self._run: Run = cpu
+        self.device = "cpu"
+        if devices == ["cpu"]:
+            return
+        trial = _Trial(path, shapes, threads, cpu if cpu_path == path else CpuSession(path, threads))
+        chosen = trial.fastest(devices, cpu)
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in trial.passed_over.items())
+        if chosen is None:
+            raise InputError(f"--device {device} cannot be used ({reasons}); run: fastfruit doctor")
+        self.device, self._run = chosen
+        if self.device != devices[0]:
+            warn(f"{path.name} runs on {self.device} ({reasons})")
 
     def __call__(self, *inputs: Array) -> list[Array]:
-        feed = {node.name: values for node, values in zip(self.inputs, inputs, strict=True)}
-        outputs: list[Array] = self._session.run(None, feed)
-        return outputs
+        return self._run(*inputs)
 
-    def _open(self, path: Path, providers: list[tuple[str, dict[str, Any]]]) -> Any:
-        runtime = onnx_runtime()
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = self._threads
-        options.log_severity_level = 4
-        # Idle workers would otherwise spin, and burn a core between frames.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Its fallback would print to standard output, and go on with another provider.
-        return runtime.InferenceSession(path, options, providers=providers, enable_fallback=False)
 
-    def _on_cpu(self, path: Path) -> Any:
+class _Trial:
+    """Checks each device against the CPU's FP32 answers, and times it."""
+
+    def __init__(self, path: Path, shapes: list[Shape], threads: int, reference: CpuSession) -> None:
+        self._path, self._shapes, self._threads, self._reference = path, shapes, threads, reference
+        self.passed_over: dict[str, str] = {}  # devices, and why
+
+    def fastest(self, devices: list[str], cpu: Run) -> tuple[str, Run] | None:
+        """The commonest shape decides. Only the winner opens the others, so that no frame waits for that."""
+        first, *others = self._shapes
+        runs, times_ms = dict[str, Run](), dict[str, float]()
+        for device in devices:
+            with self._noting_faults(device):
+                runs[device] = cpu if device == "cpu" else self._checked(device, first)
+                times_ms[device] = _time_ms(runs[device], self._picture(first)) if len(devices) > 1 else 0
+        for device in sorted(times_ms, key=times_ms.__getitem__):
+            with self._noting_faults(device):
+                run = cpu if device == "cpu" else self._for_every_shape(device, {first: runs[device]}, others)
+                for slower in times_ms.keys() - {device, *self.passed_over}:
+                    self.passed_over[slower] = f"{times_ms[slower]:.1f} ms against {times_ms[device]:.1f}"
+                return device, run
+        return None
+
+    @contextmanager
+    def _noting_faults(self, device: str) -> Iterator[None]:
         try:
-            return self._open(path, [(PROVIDERS["cpu"], {})])
+            yield
         except Exception as error:  # the runtime's errors share no narrower base
-            raise InputError(f"{path}: the model is missing or damaged; copy it again") from error
+            self.passed_over[device] = " ".join(str(error).split())[:300]
 
-    def _accelerated(self, path: Path) -> Any:
-        """Running every shape also builds TensorRT's engine, or loads it from the cache."""
-        reference = self._on_cpu(path)
-        node = reference.get_inputs()[0]
-        try:
-            session = self._open(path, provider_list(self.device, path, node.name, self._shapes))
-            if (used := session.get_providers()[0]) != PROVIDERS[self.device]:
-                raise _Unusable(f"its libraries did not load, which left {used}")
-            for shape in self._shapes:
-                feed = {node.name: _test_picture(shape, node.type)}
-                if not all(map(_agree, reference.run(None, feed), session.run(None, feed))):
-                    raise _Unusable("its answers differ from the CPU's")
-        except Exception as error:
-            raise _Unusable(" ".join(str(error).split())[:300]) from error
+    def _for_every_shape(self, device: str, sessions: dict[Shape, Run], others: list[Shape]) -> Run:
+        sessions |= {shape: self._checked(device, shape) for shape in others}
+        return lambda images: sessions[images.shape](images)
+
+    def _checked(self, device: str, shape: Shape) -> Run:
+        """The first one also builds TensorRT's engine, and the others load it from the cache."""
+        picture = self._picture(shape)
+        expected = self._reference(picture)
+        providers = provider_list(device, self._path, self._reference.inputs[0].name, self._shapes)
+        session = BoundSession(open_session(with_cast_first(self._path), providers, self._threads), expected)
+        if not all(map(_agree, expected, session(picture))):
+            raise RuntimeError("its answers differ from the CPU's")
         return session
 
+    def _picture(self, shape: Shape) -> Array:
+        """Blobs of colour: N×H×W×C bytes, or N×C×H×W floats from 0 to 1."""
+        is_bytes = "uint8" in (kind := self._reference.inputs[0].type)
+        count, height, width, channels = shape if is_bytes else (shape[0], *shape[2:], shape[1])
+        coarse = np.random.default_rng(0).integers(0, 256, (count, 2 + height // 16, 2 + width // 16, channels), "u1")
+        pictures = np.stack([cv2.resize(blobs, (width, height), interpolation=cv2.INTER_CUBIC) for blobs in coarse])
+        return pictures if is_bytes else (pictures.transpose(0, 3, 1, 2) / 255).astype("f2" if "16" in kind else "f4")
 
-class _Unusable(Exception):
-    pass
 
-
-def _test_picture(shape: Shape, kind: str) -> Array:
-    """Blobs of colour: N×H×W×C bytes, or N×C×H×W floats from 0 to 1."""
-    is_bytes = "uint8" in kind
-    count, height, width, channels = shape if is_bytes else (shape[0], *shape[2:], shape[1])
-    coarse = np.random.default_rng(0).integers(0, 256, (count, 2 + height // 16, 2 + width // 16, channels), np.uint8)
-    pictures = np.stack([cv2.resize(blobs, (width, height), interpolation=cv2.INTER_CUBIC) for blobs in coarse])
-    return pictures if is_bytes else (pictures.transpose(0, 3, 1, 2) / 255).astype("f2" if "16" in kind else "f4")
+def _time_ms(run: Run, picture: Array) -> float:
+    """The best run's, since other programs and a GPU's idle clock only ever add time."""
+    times_ms = []
+    for _ in range(TIMED_RUNS):
+        start_s = perf_counter()
+        run(picture)
+        times_ms.append(1000 * (perf_counter() - start_s))
+    return min(times_ms)
 
 
 def _agree(expected: Array, found: Array) -> bool:
-    if found.shape != expected.shape or not np.isfinite(found).all():
+    if not np.isfinite(found).all():
         return False
     expected, found = expected.astype(np.float32), found.astype(np.float32)
     if expected.ndim == 3 and expected.shape[1] > expected.shape[2] >= 6:

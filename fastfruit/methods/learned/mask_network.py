@@ -11,11 +11,11 @@ from fastfruit.detections import Masks
 from fastfruit.detections.rows import Rows
 from fastfruit.inference.layout import MASK_NETWORK, WINDOW_MARGIN, sigmoid
 from fastfruit.inference.model import Model
-from fastfruit.inference.providers import Shape
 from fastfruit.inference.pyramid import Pyramid
 
-BATCH_PIXELS = 16 * 40 * 40  # a batch's activations stay in the cache
+BATCH_PIXELS = 16 * 40 * 40  # on a CPU, a batch's activations stay in the cache
 BATCH_SIZES = 4  # the last batch is padded to one of this many sizes
+GPU_BATCHES = (64, 256, 1024)  # a frame's crops are padded to one of these
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +36,22 @@ class MaskMaps(Rows):
 class MaskNetwork:
     def __init__(self, model: Model, config: Config) -> None:
         self._size = size = model.info.window_px
-        self._step = BATCH_PIXELS // size**2 // BATCH_SIZES
-        shapes: list[Shape] = [(count * self._step, size, size, 4) for count in range(BATCH_SIZES, 0, -1)]
-        self._network = model.network(MASK_NETWORK, shapes, config)
-        self._no_outputs = [output[:0] for output in self._network(np.zeros(shapes[-1], np.uint8))]
-        self.device = self._network.device
+        self._network = model.network(MASK_NETWORK, [(count, size, size, 4) for count in GPU_BATCHES], config)
+        self.device, step = self._network.device, BATCH_PIXELS // size**2 // BATCH_SIZES
+        self._batches = range(step, BATCH_SIZES * step + 1, step) if self.device == "cpu" else GPU_BATCHES
+        blank = np.zeros((self._batches[0], size, size, 4), np.uint8)
+        self._no_outputs = [output[:0] for output in self._network(blank)]
 
     def __call__(self, pyramid: Pyramid, boxes: Array) -> MaskMaps:
-        count, size, batch = len(boxes), self._size, BATCH_SIZES * self._step
+        count, size, batch = len(boxes), self._size, self._batches[-1]
         steps = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True) * (WINDOW_MARGIN / size)
         origins = (boxes[:, :2] + boxes[:, 2:] - 1 - steps * (size - 1)) / 2
         windows = np.hstack([origins, steps], dtype=np.float32)
         if not count:
             return MaskMaps(windows, np.zeros(0), *self._no_outputs)
-        bgra = pyramid.crops(windows[np.arange(count + -count % self._step).clip(max=count - 1)], size)
+        last = (count - 1) % batch + 1
+        padding = next(room for room in self._batches if room >= last) - last
+        bgra = np.concatenate([pyramid.crops(windows, size), np.zeros((padding, size, size, 4), np.uint8)])
         batches = [self._network(bgra[start : start + batch]) for start in range(0, count, batch)]
         verdicts, *maps = (np.concatenate(parts)[:count] for parts in zip(*batches, strict=True))
         middle = slice(3 * size // 8, 5 * size // 8 + 1, size // 8)

@@ -32,11 +32,6 @@ class Inputs(NamedTuple):
     tile: Size
     padded: bool = False  # an overview is padded to the size of a tile
 
-    @property
-    def sizes(self) -> list[Size]:
-        groups = (*self.wholes, *(() if self.padded else self.overviews), (self.tile,))
-        return list(dict.fromkeys(size for group in groups for size in group))
-
 
 FAST = Inputs((_SMALL, _LARGE), (((128, 96), (96, 128), (128, 128)),), (384, 384))
 # A long fruit outgrows a view while it is still thin, so it needs smaller steps.
