@@ -1,0 +1,1 @@
+"""Hand–eye calibration from a printed ChArUco board and a robot's poses."""
