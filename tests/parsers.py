@@ -101,7 +101,11 @@ SAMPLES = {
         Config().to_toml(),
         b'base_frame="b"\nbase_from_camera=[0,0,0,0,0,0,1]\nworkspace_m=[0,0,0,1,1,1]\nresolution="64x48"',
     ],
-    trajectory: [b"# poses\ntime,x\n1.5 0 0 0 0 0 0 1\n1.6e0,0.1,0,0,0,0,0.6,0.8 # b\n"],
+    trajectory: [
+        b"# poses\ntime,x\n1.5 0 0 0 0 0 0 1\n1.6e0,0.1,0,0,0,0,0.6,0.8 # b\n",
+        b'Row 1\n;"t [ms]";x_mm;y_mm;z_mm;qw;qx;qy;qz;note\n0;1,5;0;0;"0,5";1;0;0;0;a\n1;2' + b";nan" * 7,
+        b"sec,nanosec,tx,ty,tz,q0,q1,q2,q3\n1,500,0,0,0,1,0,0,0\n",
+    ],
     reference: [b"Sizes\nrow;id;diameter_cm;count\na;#1;7,1;1 200\nb;;70 mm;\nmean;;7;\n", b'row,count\n"a",12\n'],
     coco: [
         _json(

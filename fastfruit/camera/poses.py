@@ -1,9 +1,9 @@
 """Poses over time, and trees of them."""
 
 import bisect
+import math
 import os
 import threading
-from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from fastfruit.arrays import Array
 from fastfruit.camera.transforms import between, inverted, rigid
 from fastfruit.errors import InputError
-from fastfruit.formats.documents import read_text
+from fastfruit.formats.trajectories import LAYOUT, PoseRow, read_poses
 
 MAX_GAP_NS = 250_000_000  # between two poses; the way between them is unknown over a longer one
+OTHER_CLOCK_NS = 5_000_000_000  # between all frames and all poses, from which their clocks seem to differ
 HISTORY = 5000  # poses of a live robot that are kept
 
 
@@ -34,23 +35,15 @@ class Trajectory:
         self._poses: list[Array] = []
         self._history = history
         self._added = threading.Condition()
+        self._asked_ns = math.inf, -math.inf  # the earliest and the latest stamp that a pose was wanted for
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Trajectory":
-        """A TUM file: lines of seconds, x, y, z, qx, qy, qz, qw."""
-        lines = read_text(Path(path), "trajectory file", max_bytes=200_000_000).splitlines()
-        poses: dict[int, Array] = {}
-        for number, line in enumerate(lines, 1):
-            fields = line.partition("#")[0].replace(",", " ").split()
-            if not fields or (not poses and fields[0].isidentifier()):  # a row of titles
-                continue
-            try:
-                poses[int(Decimal(fields[0]).scaleb(9).quantize(1))] = rigid(fields[1:], "the pose")
-            except (ArithmeticError, ValueError) as error:
-                cause = error if isinstance(error, InputError) else "the time is not a number of seconds"
-                raise InputError(f"{path}, line {number}: {cause}; a line is: seconds x y z qx qy qz qw") from None
+        """A TUM file, with lines of seconds, x, y, z, qx, qy, qz, qw; or a table whose titles name these columns."""
+        rows = read_poses(Path(path))
+        poses = {row.stamp_ns: pose for row in rows if (pose := pose_of(row, path)) is not None}
         if not poses:
-            raise InputError(f"{path}: the trajectory is empty; a line is: seconds x y z qx qy qz qw")
+            raise InputError(f"{path}: every pose is NaN; record the trajectory again")
         trajectory = cls(history=len(poses))
         trajectory._stamps_ns = sorted(poses)
         trajectory._poses = [poses[stamp_ns] for stamp_ns in trajectory._stamps_ns]
@@ -74,6 +67,9 @@ class Trajectory:
             if wait_s:
                 self._added.wait_for(lambda: self._stamps_ns and self._stamps_ns[-1] >= stamp_ns, wait_s)
             stamps_ns, after = self._stamps_ns, bisect.bisect_left(self._stamps_ns, stamp_ns)
+            self._asked_ns = min(self._asked_ns[0], stamp_ns), max(self._asked_ns[1], stamp_ns)
+            if reason := self._other_clock():
+                raise NoPose(reason, pending=after == len(stamps_ns))
             if after == len(stamps_ns):
                 age = f"{(stamp_ns - stamps_ns[-1]) / 1e6:.0f} ms older than the frame" if stamps_ns else ""
                 raise NoPose(f"the last pose is {age}" if age else "no pose has come yet", pending=True)
@@ -84,6 +80,23 @@ class Trajectory:
             if (gap_ns := stamps_ns[after] - stamps_ns[after - 1]) > MAX_GAP_NS:
                 raise NoPose(f"the poses around the frame are {gap_ns / 1e6:.0f} ms apart")
             return between(self._poses[after - 1], self._poses[after], (stamp_ns - stamps_ns[after - 1]) / gap_ns)
+
+    def _other_clock(self) -> str:
+        (first_ns, last_ns), stamps_ns = self._asked_ns, self._stamps_ns
+        if not stamps_ns or max(stamps_ns[0] - last_ns, first_ns - stamps_ns[-1]) < OTHER_CLOCK_NS:
+            return ""
+        return (
+            f"the frames so far are stamped {first_ns / 1e9:.1f} to {last_ns / 1e9:.1f} s, but the poses "
+            f"{stamps_ns[0] / 1e9:.1f} to {stamps_ns[-1] / 1e9:.1f} s; stamp both by one clock, in the same unit"
+        )
+
+
+def pose_of(row: PoseRow, path: str | os.PathLike[str]) -> Array | None:
+    """None where the tracking was lost."""
+    try:
+        return None if all(map(math.isnan, row.pose)) else rigid(row.pose, "the pose")
+    except InputError as error:
+        raise InputError(f"{path}, line {row.line}: {error}; {LAYOUT}") from None
 
 
 class TransformTree:

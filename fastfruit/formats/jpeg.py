@@ -22,8 +22,6 @@ SEAM_RATIO, SEAM_LEVELS = 1.6, 2.0
 
 def decode_jpeg(data: bytes) -> Array:
     """H×W×3 BGR, as stored. Raises `ValueError` with the reason."""
-    import simplejpeg
-
     segments, scans = _split(data)
     header, bare = b"".join(segments), _without_padding(scans)
     if (lost := scans.find(LOST_RUN)) >= 0 and scans.find(_END, 0, lost) < 0 and not _may_hold_zeros(segments):
@@ -34,16 +32,22 @@ def decode_jpeg(data: bytes) -> Array:
     for body in (bare, scans) if scans.startswith(b"\0", len(bare)) else (bare,):
         encoded = b"".join([header, body, _END])
         try:
-            return simplejpeg.decode_jpeg(encoded, "BGR")
+            return _decode(encoded, strict=True)
         except ValueError as error:
             reason = str(error)
         if "subsampling" in reason:  # a rare layout, which TurboJPEG's interface does not take
-            if (color := cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR)) is not None:
-                return color
+            if (rare := cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR)) is not None:
+                return rare
         # Bytes are left over where a camera pads its data, and also where damage has thrown the decoder out of step.
-        elif "extraneous" in reason and not _has_seam(color := simplejpeg.decode_jpeg(encoded, "BGR", strict=False)):
+        elif "extraneous" in reason and not _has_seam(color := _decode(encoded, strict=False)):
             return color
     raise ValueError(reason)
+
+
+def _decode(encoded: bytes, *, strict: bool) -> Array:
+    import simplejpeg  # type: ignore[import-untyped]
+
+    return np.asarray(simplejpeg.decode_jpeg(encoded, "BGR", strict=strict))
 
 
 def _split(data: bytes) -> tuple[list[bytes], bytes]:
