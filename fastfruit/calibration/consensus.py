@@ -6,11 +6,10 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.calibration.solver import Fit, Problem
-from fastfruit.calibration.views import MIN_VIEWS
 
 TRIALS, SAMPLE = 40, 5
 MAX_BAD_FRACTION = 0.2
-BAD_TIMES_MEDIAN, BAD_MM = 4.0, 3.0  # a bad view is beyond both
+BAD_TIMES_MEDIAN, BAD_MM = 5.0, 4.0  # a bad view is beyond both
 SCALES = (0.2, 5.0)  # beyond these, the poses' unit is wrong, and not the board's size
 MAX_REACH_M = 2.0  # from the flange to what is fixed on it
 
@@ -29,7 +28,7 @@ class Consensus:
 def find_consensus(problem: Problem) -> Consensus:
     """By the least median of the residuals, since a fit to all views spreads one view's error over the rest."""
     count, rng = len(problem), np.random.default_rng(0)
-    most_bad = min(int(MAX_BAD_FRACTION * count), count - MIN_VIEWS)
+    most_bad = int(MAX_BAD_FRACTION * count)
     trials = (problem[rng.choice(count, SAMPLE, replace=False)].closed_form() for _ in range(TRIALS))
     residuals_mm = min(map(problem.residuals_mm, trials), key=lambda residuals_mm: float(np.median(residuals_mm)))
     good = residuals_mm.argsort().argsort() < count - most_bad

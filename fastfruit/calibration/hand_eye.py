@@ -8,16 +8,17 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.calibration.board import Board
 from fastfruit.calibration.consensus import find_consensus
+from fastfruit.calibration.flaws import lens_errors
 from fastfruit.calibration.mistakes import name_mistake
 from fastfruit.calibration.motions import swings_deg
 from fastfruit.calibration.sighting import Sighting
-from fastfruit.calibration.solver import Fit, Mount, Problem
+from fastfruit.calibration.solver import CAMERA, SCALE, Fit, Mount, Problem
 from fastfruit.errors import InputError
 
 MAX_ERROR_MM = 5.0
 MAX_DEG_PER_MM = 0.2  # the same error, at 0.3 m from the camera
 MIN_SWING_DEG = 5.0
-MAX_FOCAL_ERROR = 0.03
+MAX_LENS_ERROR = 0.03
 MAX_SCALE_ERROR = 0.01
 PRINT_SD, MEASURED_SD = 0.05, 0.001  # of the board's scale: as any printer may make it, and once it is known
 _ROTATE = "rotate the wrist by 20° or more to each side, about two axes or all three"
@@ -49,7 +50,7 @@ def solve_hand_eye(
     """`measured` says that the board's size was checked on the print."""
     problem = Problem.of(mount, sightings, base_from_flange)
     _check_rotations(problem)
-    _check_focal_error(problem.focal_error()[0])
+    _check_lens(problem.evident_flaws()[0])
     consensus = find_consensus(problem)
     if not consensus.holds(max_error_mm):
         mistake = name_mistake(mount, sightings, base_from_flange, max_error_mm)
@@ -58,20 +59,19 @@ def solve_hand_eye(
     good = problem[consensus.good]
     _check_rotations(good)
     fit, covariance = good.refine(consensus.fit, _scale_sd(good, consensus.fit, board, measured=measured))
-    _check_focal_error(fit.focal_error)
+    _check_lens(fit.flaws)
     if (residual_mm := good.residual_mm(fit)) > max_error_mm:
         raise InputError(_misfit(residual_mm, max_error_mm))
 
-    rotation_rad, position_m = 2 * np.sqrt(np.diag(covariance)[:6].reshape(2, 3).sum(axis=1))
+    rotation_rad, position_m = 2 * np.sqrt(np.diag(covariance)[CAMERA].reshape(2, 3).sum(axis=1))
     uncertainty_mm, uncertainty_deg = 1000 * float(position_m), float(np.degrees(rotation_rad))
     if max(uncertainty_mm, uncertainty_deg / MAX_DEG_PER_MM) > max_error_mm:
         raise InputError(
             f"the poses are too few or too alike, and leave ±{uncertainty_mm:.1f} mm and ±{uncertainty_deg:.2f}° "
             f"open; add views, near and far, and {_ROTATE}" + ("" if measured else ". Also give --square-mm")
         )
-    # The board's distance grows with its real size, and with the real focal length.
-    stretch = fit.scale * (1 + fit.focal_error)
-    ratios = [one.depth_ratio / stretch for one in sightings if one.depth_ratio]
+    stretches = problem.distances_m(fit) / problem.distances_m()
+    ratios = [one.depth_ratio / stretch for one, stretch in zip(sightings, stretches, strict=True) if one.depth_ratio]
     return HandEye(
         mount,
         fit.holder_from_camera,
@@ -82,7 +82,7 @@ def solve_hand_eye(
         uncertainty_deg,
         float(fit.scale * board.square_mm),
         float(np.median(ratios)) if ratios else None,
-        float(np.median(good.camera_from_board[:, 2, 3])),
+        float(np.median(good.distances_m(fit))),
     )
 
 
@@ -98,18 +98,24 @@ def _check_rotations(problem: Problem) -> None:
         )
 
 
-def _check_focal_error(error: float) -> None:
-    if abs(error) > MAX_FOCAL_ERROR:
-        raise InputError(
-            f"the intrinsics do not suit these images: the board shows a {'longer' if error > 0 else 'shorter'} focal "
-            f"length, by {abs(error):.0%} or more; give those of this camera and mode, and keep the board flat"
-        )
+def _check_lens(flaws: Array) -> None:
+    focal_error, distortion = lens_errors(flaws)
+    if abs(focal_error) > MAX_LENS_ERROR:
+        cause = f"a {'longer' if focal_error > 0 else 'shorter'} focal length, by {abs(focal_error):.0%} or more"
+    elif abs(distortion) > MAX_LENS_ERROR:
+        cause = "a distortion that they do not have"
+    else:
+        return
+    raise InputError(
+        f"the intrinsics do not suit these images: the board shows {cause}; "
+        "give those of this camera and mode, and keep the board flat"
+    )
 
 
 def _scale_sd(problem: Problem, start: Fit, board: Board, *, measured: bool) -> float:
     """How far the board's size may be from the one given. The arm's motions measure it, if their distances vary."""
     fit, covariance = problem.refine(start, PRINT_SD)
-    error, sd = abs(fit.scale - 1), float(np.sqrt(covariance[12, 12]))
+    error, sd = abs(fit.scale - 1), float(np.sqrt(covariance[SCALE, SCALE]))
     if error > max(MAX_SCALE_ERROR, 3 * sd):
         raise InputError(
             f"by the arm's motions, the board's squares are about {fit.scale * board.square_mm:.1f} mm, and not "

@@ -27,8 +27,8 @@ def name_mistake(
             fitting.append(([*filter(None, (unit, order))], swapped, found))
     if not fitting:
         return None
-    # Centimetres fit as inches too, with a board of another size.
-    causes, swapped, found = min(fitting, key=lambda reading: abs(np.log(reading[2].fit.scale)))
+    # The fewest mistakes, then the truest board: centimetres fit as inches too, with a board of another size.
+    causes, swapped, found = min(fitting, key=lambda one: (len(one[0]) + one[1], abs(np.log(one[2].fit.scale))))
     return ". Also, ".join(causes + [_swap(mount, found)] * swapped) or None
 
 

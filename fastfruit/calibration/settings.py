@@ -18,7 +18,7 @@ def pose_numbers(pose: Array) -> list[float]:
     return [round(float(number), 6) for number in (*pose[:3, 3], *quaternion * np.copysign(1, quaternion[3]))]
 
 
-def check_destination(path: Path, mount: Mount, *, update: bool) -> Config:
+def check_destination(path: Path, mount: Mount, base_frame: str, *, update: bool) -> Config:
     """The settings that are there now. Refuses a file that must not, or cannot, take this calibration."""
     if not path.exists():
         return Config()
@@ -28,6 +28,8 @@ def check_destination(path: Path, mount: Mount, *, update: bool) -> Config:
     for name in (mount.other.setting, *["trajectory"] * (mount is Mount.FIXED)):
         if getattr(present, name):
             raise InputError(f"{path}: {name} is not for a {mount.value} camera; remove it, or choose another --out")
+    if base_frame and present.base_frame not in ("", base_frame):
+        raise InputError(f"{path} is for the frame {present.base_frame}, and not {base_frame}; choose another --out")
     return present
 
 

@@ -1,4 +1,4 @@
-"""What one frame tells: the board's pose, how sure that is, and whether the lens and the depth agree with it."""
+"""What one frame tells: the board's pose, how sure that is, and what it shows of the lens and the depth."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.calibration.board import Board
+from fastfruit.calibration.flaws import flaw_effects
 from fastfruit.calibration.motions import pose_of
 from fastfruit.camera.depth import is_valid
 from fastfruit.camera.transforms import moved
@@ -26,9 +27,9 @@ class Sighting:
     camera_from_board: Array
     corners_m: Array  # N×3, in the board's frame
     covariance: Array  # 6×6, of a change of pose
-    per_focal: Array  # the change of pose if the true focal length were longer, for each fraction of it
-    focal_error: float  # that fraction, as far as the board's perspective tells
-    focal_weight: float  # 1 / its variance; near 0 for a board that faces the camera
+    per_flaw: Array  # 6×7: the change that would allow for each of the flaws
+    flaw_weights: Array  # 7×7 and 7: the normal equations of the flaws, as far as this image tells them
+    flaw_sums: Array
     depth_ratio: float | None  # the depth image's distances over the board's
 
 
@@ -45,7 +46,7 @@ def sight(frame: Frame, board: Board) -> Sighting:
     _, rotation, translation_m = cv2.solvePnP(corners_m, rays, np.eye(3), np.zeros(4))
     pose = pose_of(np.append(rotation, translation_m))
     projected, slopes = _project(pose, corners_m)
-    misfit = rays.ravel() - projected
+    misfit = (rays - projected).ravel()
     misfit_rad = float(np.sqrt(misfit @ misfit / (len(misfit) - 6)))
     if not misfit_rad < MAX_MISFIT_RAD:
         raise FrameError(
@@ -55,21 +56,21 @@ def sight(frame: Frame, board: Board) -> Sighting:
 
     variance = max(misfit_rad, MIN_NOISE_PX / camera.fx) ** 2
     spread = np.linalg.inv(slopes.T @ slopes)
-    # A longer focal length enlarges the image. A change of pose mimics most of that, and the rest shows in the misfit.
-    mimic = spread @ slopes.T @ projected
-    rest = projected - slopes @ mimic
-    focal_error, focal_weight = rest @ misfit / max(rest @ rest, 1e-30), rest @ rest / variance
-    depth_ratio = _depth_ratio(frame, pose, corners_m)
-    return Sighting(pose, corners_m, variance * spread, -mimic, focal_error, focal_weight, depth_ratio)
+    # A change of pose mimics most of what a flaw does to the image, and the rest shows in the misfit.
+    effects = flaw_effects(projected, corners_m[:, :2] - board.size_m / 2, slopes.reshape(-1, 2, 6)[..., 3:])
+    mimic = spread @ slopes.T @ effects
+    rest = effects - slopes @ mimic
+    normal_equations = rest.T @ rest / variance, rest.T @ misfit / variance
+    return Sighting(pose, corners_m, variance * spread, -mimic, *normal_equations, _depth_ratio(frame, pose, corners_m))
 
 
 def _project(camera_from_board: Array, corners_m: Array) -> tuple[Array, Array]:
-    """The 2N coordinates of the corners' rays, and their 2N×6 derivatives by a change of pose."""
+    """The corners' N×2 rays, and their 2N×6 derivatives by a change of pose."""
     seen_m = moved(camera_from_board, corners_m)
     rays = seen_m[:, :2] / seen_m[:, 2:]
     by_translation = (camera_from_board[:2, :3] - rays[..., None] * camera_from_board[2, :3]) / seen_m[:, 2:, None]
     by_rotation = np.cross(corners_m[:, None], by_translation)
-    return rays.ravel(), np.concatenate([by_rotation, by_translation], axis=2).reshape(-1, 6)
+    return rays, np.concatenate([by_rotation, by_translation], axis=2).reshape(-1, 6)
 
 
 def _depth_ratio(frame: Frame, camera_from_board: Array, corners_m: Array) -> float | None:

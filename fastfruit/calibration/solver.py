@@ -5,17 +5,20 @@ In every view, stand_from_board = stand_from_holder @ holder_from_camera @ camer
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.calibration.flaws import FLAW_SDS
 from fastfruit.calibration.motions import adjoints, motions_of, pose_of
 from fastfruit.calibration.sighting import Sighting
 
-FOCAL_SD = 0.01  # of a factory's intrinsics, as a fraction
 ROUNDS = 12
+SCALE_ANCHOR_M = 0.03  # keeps the scale at 1 where the views do not tell it
+_UNKNOWNS = 13 + len(FLAW_SDS)
+CAMERA, _BOARD, SCALE, _FLAWS = slice(6), slice(6, 12), 12, slice(13, None)  # their places
 _LEAST_VARIANCES = np.square([np.radians(0.005), 0.00002])  # of the best arm's orientation and position
 
 
@@ -38,7 +41,7 @@ class Fit:
     holder_from_camera: Array
     stand_from_board: Array
     scale: float  # of the real board, over the one described
-    focal_error: float = 0.0  # the fraction by which the real focal length is longer
+    flaws: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +51,9 @@ class Problem:
     camera_from_board: Array
     corners_m: Array  # each view's box around its corners, as homogeneous columns
     covariances: Array
-    per_focal: Array
-    focal_errors: Array
-    focal_weights: Array
+    per_flaw: Array
+    flaw_sums: Array
+    flaw_weights: Array
 
     @classmethod
     def of(cls, mount: Mount, sightings: Sequence[Sighting], base_from_flange: Array) -> "Problem":
@@ -62,9 +65,9 @@ class Problem:
             np.array([one.camera_from_board for one in sightings]),
             np.transpose(boxes_m, (0, 2, 1)),
             np.array([one.covariance for one in sightings]),
-            np.array([one.per_focal for one in sightings]),
-            np.array([one.focal_error for one in sightings]),
-            np.array([one.focal_weight for one in sightings]),
+            np.array([one.per_flaw for one in sightings]),
+            np.array([one.flaw_sums for one in sightings]),
+            np.array([one.flaw_weights for one in sightings]),
         )
 
     def __len__(self) -> int:
@@ -85,10 +88,15 @@ class Problem:
         """The pose of whichever the arm carries, the camera or the board."""
         return fit.holder_from_camera if self.mount is Mount.WRIST else fit.stand_from_board
 
-    def focal_error(self) -> tuple[float, float]:
-        """The fraction by which the board's perspective alone makes the focal length longer, and its deviation."""
-        weight = self.focal_weights.sum() + FOCAL_SD**-2
-        return self.focal_weights @ self.focal_errors / weight, weight**-0.5
+    def evident_flaws(self) -> tuple[Array, Array]:
+        """The flaws as the images alone tell them, and the inverse of their covariance."""
+        weights = self.flaw_weights.sum(axis=0) + np.diag(FLAW_SDS**-2)
+        return np.linalg.solve(weights, self.flaw_sums.sum(axis=0)), weights
+
+    def distances_m(self, fit: Fit | None = None) -> Array:
+        """Of each view's corners along the optical axis: as fitted, or as first seen."""
+        boards = self.camera_from_board if fit is None else self._boards(fit)
+        return np.asarray((boards @ self.corners_m)[:, 2].mean(axis=1))
 
     def closed_form(self) -> Fit:
         """Shah 2013, "Solving the robot-world/hand-eye calibration problem using the Kronecker product".
@@ -103,21 +111,18 @@ class Problem:
 
         reaches_m = holders[:, :3, :3] @ camera[:3, :3] @ boards[:, :3, 3:]
         slopes = np.concatenate([holders[:, :3, :3], np.tile(-np.eye(3), (count, 1, 1)), reaches_m], axis=2)
-        # A weak last row keeps the scale at 1 where the views do not tell it.
-        slopes = np.vstack([slopes.reshape(-1, 7), 0.01 * np.eye(7)[6]])
-        unknowns = np.linalg.lstsq(slopes, np.append(-holders[:, :3, 3], 0.01), rcond=None)[0]
+        slopes = np.vstack([slopes.reshape(-1, 7), SCALE_ANCHOR_M * np.eye(7)[6]])
+        unknowns = np.linalg.lstsq(slopes, np.append(-holders[:, :3, 3], SCALE_ANCHOR_M), rcond=None)[0]
         camera[:3, 3], board[:3, 3] = unknowns[:3], unknowns[3:6]
-        return Fit(camera, board, float(unknowns[6]))
+        return Fit(camera, board, float(unknowns[6]), np.zeros_like(FLAW_SDS))
 
     def refine(self, fit: Fit, scale_sd: float) -> tuple[Fit, Array]:
-        """The most likely fit, and the 14×14 covariance of its four fields.
+        """The most likely fit, and the covariance of its fields: 6, 6, 1 and 7 numbers.
 
-        Each view is weighed by the camera's noise and the arm's. The arm's is estimated along the way. The scale and
-        the focal length are fitted too: at half a metre, 1% in either would move the camera by 5 mm.
+        Each view is weighed by the camera's noise and the arm's. The arm's is estimated along the way.
         """
-        arm_variances = np.square([np.radians(0.1), 0.0005])
-        focal_error, focal_sd = self.focal_error()
-        priors = np.diag(np.append(np.zeros(12), [scale_sd**-2, focal_sd**-2]))
+        arm_variances, priors = np.square([np.radians(0.1), 0.0005]), np.zeros((_UNKNOWNS, _UNKNOWNS))
+        priors[SCALE, SCALE], (flaws, priors[_FLAWS, _FLAWS]) = scale_sd**-2, self.evident_flaws()
         for _ in range(ROUNDS):
             boards = self._boards(fit)
             wrist = self.mount is Mount.WRIST
@@ -127,15 +132,10 @@ class Problem:
             errors, slopes = motions_of(self._mismatches(fit)), self._slopes(boards)
             weighted = weights @ slopes
             covariance = np.linalg.inv(np.einsum("nij,nik->jk", slopes, weighted) + priors)
-            pull = priors @ np.append(np.zeros(12), [fit.scale - 1, fit.focal_error - focal_error])
+            pull = priors @ np.concatenate([np.zeros(12), [fit.scale - 1], fit.flaws - flaws])
             step = -covariance @ (np.einsum("nij,ni->j", weighted, errors) + pull)
-            fit = replace(
-                fit,
-                holder_from_camera=fit.holder_from_camera @ pose_of(step[:6]),
-                stand_from_board=fit.stand_from_board @ pose_of(step[6:12]),
-                scale=fit.scale + step[12],
-                focal_error=fit.focal_error + step[13],
-            )
+            camera, board = fit.holder_from_camera @ pose_of(step[CAMERA]), fit.stand_from_board @ pose_of(step[_BOARD])
+            fit = Fit(camera, board, fit.scale + step[SCALE], fit.flaws + step[_FLAWS])
             # Förstner's variance components: what is left of each kind of error, over what was expected to be left.
             left = np.einsum("nij,nik,nk->nj", from_arm, weights, errors + slopes @ step) ** 2
             unexplained = weights - weighted @ covariance @ weighted.swapaxes(1, 2)
@@ -146,8 +146,8 @@ class Problem:
 
     def _boards(self, fit: Fit) -> Array:
         boards = self.camera_from_board.copy()
-        if fit.focal_error:
-            boards = boards @ np.array([pose_of(fit.focal_error * change) for change in self.per_focal])
+        if fit.flaws.any():
+            boards = boards @ np.array([pose_of(change) for change in self.per_flaw @ fit.flaws])
         boards[:, :3, 3] *= fit.scale
         return boards
 
@@ -156,14 +156,10 @@ class Problem:
         return np.asarray(np.linalg.inv(fit.stand_from_board) @ seen)
 
     def _slopes(self, boards: Array) -> Array:
-        """N×6×14 derivatives of the mismatches, which are taken to be small."""
-        slopes = np.zeros((len(self), 6, 14))
-        slopes[..., :6], slopes[..., 6:12], slopes[..., 13] = (
-            adjoints(np.linalg.inv(boards)),
-            -np.eye(6),
-            self.per_focal,
-        )
-        slopes[:, 3:, 12] = -np.linalg.inv(self.camera_from_board)[:, :3, 3]
+        """The derivatives of each view's mismatch, which is taken to be small."""
+        slopes = np.zeros((len(self), 6, _UNKNOWNS))
+        slopes[..., CAMERA], slopes[..., _BOARD] = adjoints(np.linalg.inv(boards)), -np.eye(6)
+        slopes[:, 3:, SCALE], slopes[..., _FLAWS] = -np.linalg.inv(self.camera_from_board)[:, :3, 3], self.per_flaw
         return slopes
 
 

@@ -63,6 +63,10 @@ class Links:
             raise InputError(f"tf has no frame {' or '.join(sorted(missing))}; {remedy}")
         return [poses[view.stamp_ns] for view in views]
 
+    def check(self, messages: Messages) -> None:
+        """That the frames are known, without a change to these links."""
+        Links(self.base_frame, self.flange_frame).poses_at([], list(messages))
+
     def publishing_command(self, holder: str, optical_frame: str, holder_from_camera: Array) -> str:
         """A frame has one parent, so the new link goes to the top of the camera's own frames, such as camera_link."""
         optical_frame, robot = optical_frame.lstrip("/"), self._lineage(self.flange_frame)

@@ -1,6 +1,7 @@
 """`fastfruit calibrate`."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -19,11 +20,11 @@ from fastfruit.calibration.views import View, ViewChooser
 from fastfruit.camera.transforms import rigid
 from fastfruit.cli import options
 from fastfruit.cli.signals import stopping_on_signals
-from fastfruit.config import Config, Pose
+from fastfruit.config import Pose
 from fastfruit.errors import InputError, warn
 from fastfruit.formats.pages import PAPERS_MM
 from fastfruit.outputs.terminal import printable
-from fastfruit.sources import Source, names_camera, open_source
+from fastfruit.sources import Source, open_source
 
 MAX_DEPTH_ERROR = 0.02  # what a fruit's diameter_sd_mm allows for
 _BOARD = Board()
@@ -78,7 +79,8 @@ def calibrate(
         raise InputError("give --mount wrist for a camera on the arm, or --mount fixed for one that watches the arm")
     if bool(poses) == bool(flange_frame):
         raise InputError("give the robot's poses in one way: --poses FILE, or --flange-frame NAME for tf")
-    present, config = check_destination(out, mount, update=update), options.configure(context)
+    config = options.configure(context)
+    present = check_destination(out, mount, config.base_frame, update=update)
     base_frame = config.base_frame or present.base_frame
     if not base_frame and (flange_frame or mount is Mount.FIXED):
         raise InputError("name the robot's frame with --base-frame; there is no default, since robots differ")
@@ -88,12 +90,15 @@ def calibrate(
     with open_source(name, config) as source:
         if links:
             with tf_messages(name) as messages:
-                views = _choose(source, board, config)
+                chooser = ViewChooser(source, board, config.fps)
+                views = _watch(source, chooser, lambda: links.check(messages)) if source.live else list(chooser)
             found = links.poses_at(views, messages)
+        elif poses and source.live:
+            views = _watch(source, ViewChooser(source, board, config.fps), poses.stat)
+            found = PoseFile(poses, source).poses_at(views)  # the robot has been writing it until now
         elif poses:
-            file = None if names_camera(name) else PoseFile(poses, source)  # a live robot is still writing it
-            views = _choose(source, board, config, photos=bool(file and file.by_line))
-            found = (file or PoseFile(poses, source)).poses_at(views)
+            file = PoseFile(poses, source)
+            found = file.poses_at(views := list(ViewChooser(source, board, config.fps, photos=file.by_line)))
         views, base_from_flange = with_poses(views, found, source.skip)
     sightings, measured = [view.sighting for view in views], square_mm is not None
     result = solve_hand_eye(mount, sightings, base_from_flange, board, measured=measured, max_error_mm=max_error_mm)
@@ -124,13 +129,14 @@ def _board(squares: str, square_mm: float | None, marker_mm: float | None, dicti
     return Board(int(counts[1]), int(counts[2]), square_mm, fraction, dictionary)
 
 
-def _choose(source: Source, board: Board, config: Config, *, photos: bool = False) -> list[View]:
-    chooser, views = ViewChooser(source, board, config.fps, photos=photos), []
-    if not source.live:
-        return list(chooser)
+def _watch(source: Source, chooser: ViewChooser, check_poses: Callable[[], object]) -> list[View]:
+    """Until Ctrl-C. A wrong file or frame name should show at the first view, and not after the last."""
+    views: list[View] = []
     with stopping_on_signals(source.interrupt):
         warn("ready: stop the arm for a second at each of 20 poses, then press Ctrl-C")
         for view in chooser:
+            if not views:
+                check_poses()
             views.append(view)
             warn(f"view {len(views)} is taken")
     return views

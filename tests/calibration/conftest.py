@@ -1,3 +1,5 @@
+import logging
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +11,7 @@ from fastfruit.calibration.board import Board
 from fastfruit.calibration.rendered import board_poses, photograph
 from fastfruit.calibration.sighting import sight
 from fastfruit.cli.calibrate import calibrate as command
+from fastfruit.errors import InputError, warn
 
 
 @pytest.fixture(scope="session")
@@ -21,8 +24,20 @@ def shots():
 
 
 @pytest.fixture
-def calibrate(cli, monkeypatch):
-    app = typer.Typer(pretty_exceptions_enable=False)
+def calibrate(tmp_path, monkeypatch, capfd):
+    """Runs the command, and gives its exit status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.getLogger("fastfruit"), "handlers", [handler := logging.Handler()])
+    handler.emit = lambda record: print(f"fastfruit: {record.getMessage()}", file=sys.stderr)
+    app = typer.Typer()
     app.command()(command)
-    monkeypatch.setattr("fastfruit.cli.app", app)
-    return cli
+
+    def run(*arguments):
+        try:
+            status = app([*map(str, arguments)], standalone_mode=False) or 0
+        except InputError as error:
+            status = 2
+            warn(str(error))
+        return status, *capfd.readouterr()
+
+    return run

@@ -101,6 +101,8 @@ def test_an_existing_file_changes_only_on_request_and_keeps_the_rest(calibrate, 
     assert (status, "--update" in errors, real.read_text()) == (2, True, mine)
     status, _, errors = calibrate(*WRIST[:-1], "fixed", "--update")
     assert (status, "flange_from_camera is not for a fixed" in errors, real.read_text()) == (2, True, mine)
+    status, _, errors = calibrate(*WRIST, "--update", "--base-frame", "base_link")
+    assert (status, "is for the frame base," in errors, real.read_text()) == (2, True, mine)
 
     status, out, _ = calibrate(*WRIST, "--update")
     assert (status, "Replaced     [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]" in out) == (0, True)
@@ -156,6 +158,24 @@ def test_a_refusal_names_its_cause_and_writes_nothing(calibrate, photos, tmp_pat
     assert not (tmp_path / "calibration.toml").exists()
 
 
+def test_lines_that_name_their_photos_may_be_in_any_order(calibrate, photos, shots, tmp_path):
+    names = [f"color/{number}.png" for number in range(20)]
+    write_poses(tmp_path / "poses.txt", flanges(shots.poses)[:0:-1], names[:0:-1])
+    status, _, errors = calibrate(*WRIST)
+    assert (status, errors) == (1, "fastfruit: skipped 0: the file has no pose for this photo\n")
+    assert_saved()
+
+
+def test_photos_named_by_their_time_take_a_trajectory(calibrate, photos, shots, tmp_path):
+    shutil.rmtree(photos / "depth")
+    for number in range(20):
+        (photos / f"color/{number}.png").rename(photos / f"color/{1_700_000_000 + number}.05.png")
+    times = [1_700_000_000 + number + part for number in range(20) for part in (0, 0.1, 0.2)]
+    write_poses(tmp_path / "poses.txt", np.repeat(flanges(shots.poses), 3, axis=0), times)
+    assert calibrate(*WRIST)[0] == 0
+    assert_saved()
+
+
 def test_a_missing_line_and_repeated_photos_are_refused(calibrate, photos, shots, tmp_path):
     write_poses(tmp_path / "poses.txt", flanges(shots.poses)[1:])
     assert "19 poses, and photos has 20 photos" in calibrate(*WRIST)[2]
@@ -196,6 +216,19 @@ def test_a_recording_is_used_where_the_arm_stands_still_even_if_the_poses_lag(ca
     assert_saved()
 
 
+def test_a_video_with_a_camera_file(calibrate, tour, photo_set, tmp_path):
+    video = cv2.VideoWriter(str(tmp_path / "tour.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (640, 480))
+    for frame in tour[0]:
+        for _ in range(3):
+            video.write(frame.color)
+    video.release()
+    write_trajectory(tmp_path / "arm.txt", tour[1], 0)
+    assert (
+        calibrate("tour.avi", "--camera", photo_set / "camera.json", "--poses", "arm.txt", "--mount", "wrist")[0] == 0
+    )
+    assert_saved()
+
+
 def test_poses_by_another_clock_are_refused(calibrate, tour, recording, tmp_path):
     write_trajectory(tmp_path / "arm.txt", tour[1], 0)
     status, _, errors = calibrate(recording, "--poses", "arm.txt", "--mount", "wrist")
@@ -225,6 +258,7 @@ class Replay(Source):
 
 
 def test_a_live_camera_counts_its_views(calibrate, tour, tmp_path, monkeypatch):
+    (tmp_path / "arm.txt").touch()
     camera = Replay(tour[0], lambda: write_trajectory(tmp_path / "arm.txt", tour[1], START_NS / 1e9))
     monkeypatch.setattr("fastfruit.sources._open_camera", lambda *_: camera)
     status, _, errors = calibrate("realsense", "--poses", "arm.txt", "--mount", "wrist")

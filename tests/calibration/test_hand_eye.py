@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -12,7 +13,7 @@ from fastfruit.calibration.motions import angle_deg, pose_of
 from fastfruit.calibration.rendered import Rig, board_poses, photograph
 from fastfruit.calibration.sighting import sight
 from fastfruit.calibration.solver import Mount
-from fastfruit.camera.transforms import from_pose, quaternions_of
+from fastfruit.camera.transforms import from_pose, moved, quaternions_of
 
 BOARD = Board()
 both_mounts = pytest.mark.parametrize("mount", Mount)
@@ -140,8 +141,9 @@ def test_poses_that_are_too_alike_are_refused(rotations_deg, cause):
 @pytest.mark.parametrize("square_mm", [30.7, 45])
 def test_a_print_of_another_size_is_noticed(shots, square_mm):
     poses = scaled(np.array(shots.poses), square_mm / 32)  # the same images, of another board
-    with pytest.raises(InputError, match=f"squares are about {square_mm:.0f}|squares are about {square_mm}"):
+    with pytest.raises(InputError, match="give --square-mm") as refusal:
         solve_hand_eye(Mount.WRIST, shots.sightings, robot(Mount.WRIST, poses)[1], BOARD)
+    assert float(str(refusal.value).partition("about")[2].split()[0]) == pytest.approx(square_mm, rel=0.004)
 
 
 def test_a_print_that_is_slightly_off_does_no_harm(shots):
@@ -159,8 +161,8 @@ def test_views_that_cannot_tell_the_boards_size_need_it_measured():
     assert_close(solve_hand_eye(Mount.WRIST, sightings, flanges, BOARD, measured=True), rig)
 
 
-def through(frames, focal_px):
-    camera = msgspec.structs.replace(CAMERA, fx=focal_px, fy=focal_px)
+def through(frames, focal_px=CAMERA.fx, distortion=()):
+    camera = msgspec.structs.replace(CAMERA, fx=focal_px, fy=focal_px, distortion=distortion)
     return [sight(replace(frame, camera=camera), BOARD) for frame in frames]
 
 
@@ -171,3 +173,20 @@ def test_a_focal_length_that_is_slightly_off_does_no_harm_and_a_wrong_one_is_ref
     assert result.depth_ratio == pytest.approx(1, abs=0.004)
     with pytest.raises(InputError, match="shorter focal length"):
         solve_hand_eye(Mount.WRIST, through(shots.frames, 650), flanges, BOARD)
+
+
+def test_a_slight_distortion_that_is_left_out_does_no_harm_and_a_strong_one_is_refused(shots):
+    rig, flanges = robot(Mount.WRIST, shots.poses)
+    assert_close(solve_hand_eye(Mount.WRIST, through(shots.frames, distortion=(0.1, -0.1, 0, 0)), flanges, BOARD), rig)
+    with pytest.raises(InputError, match="a distortion that they do not have"):
+        solve_hand_eye(Mount.WRIST, through(shots.frames, distortion=(0.3, 0, 0, 0)), flanges, BOARD)
+
+
+@both_mounts
+def test_a_print_that_is_bent_by_2_mm_and_half_a_percent_too_short_does_no_harm(shots, mount):
+    corners_m = shots.sightings[0].corners_m
+    real_m = corners_m * [1, 0.995, 1] + np.outer(np.square(corners_m[:, 0] / 0.112 - 1), [0, 0, 0.002])
+    found = [(corners_m, CAMERA.project(moved(pose, real_m))) for pose in shots.poses]
+    boards = [SimpleNamespace(size_m=BOARD.size_m, find=lambda _, corners=corners: corners) for corners in found]
+    rig, flanges = robot(mount, shots.poses)
+    assert_close(solve_hand_eye(mount, list(map(sight, shots.frames, boards)), flanges, BOARD), rig)
