@@ -1,47 +1,42 @@
-"""Calibrates a camera on an arm's flange, and checks the result on an apple. See docs/wrist-camera.md.
+"""Saves shots for `fastfruit calibrate`, and checks its result on an apple. See docs/wrist-camera.md.
 
 A shot is a frame, and the 4×4 `base_from_flange` at which the arm stood still for it.
 """
 
+from collections.abc import Iterable
+from pathlib import Path
+
 import cv2
+import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 import fastfruit
+from fastfruit.camera.transforms import quaternions_of, rigid
 
 Shot = tuple[fastfruit.Frame, np.ndarray]
 
 
-def calibrate(shots: list[Shot], board: cv2.aruco.CharucoBoard) -> tuple[np.ndarray, float]:
-    """`flange_from_camera`, and how far the board then seems to move between the shots, in millimetres."""
-    flanges, boards = [], []
-    for frame, base_from_flange in shots:
-        corners, ids, _, _ = cv2.aruco.CharucoDetector(board).detectBoard(frame.color)
-        if ids is not None and len(ids) >= 8:
-            points_m, pixels = board.matchImagePoints(corners, ids)
-            _, turn, shift = cv2.solvePnP(points_m, frame.camera.rays(pixels), np.eye(3), None)
-            flanges.append(base_from_flange)
-            boards.append(_pose(cv2.Rodrigues(turn)[0], shift))
-    if len(boards) < 8:
-        raise ValueError(f"the board was found in {len(boards)} shots, and 8 are needed")
-    flanges, boards = np.array(flanges), np.array(boards)
-    parts = [list(part.copy()) for poses in (flanges, boards) for part in (poses[:, :3, :3], poses[:, :3, 3:])]
-    flange_from_camera = _pose(*cv2.calibrateHandEye(*parts, method=cv2.CALIB_HAND_EYE_PARK))
-    return flange_from_camera, _spread_mm((flanges @ flange_from_camera @ boards)[:, :3, 3])
+def save_shots(shots: Iterable[Shot], folder: Path) -> None:
+    """In a new folder, as a set with a poses.txt."""
+    folder.mkdir()
+    (folder / "color").mkdir()
+    with (folder / "poses.txt").open("w") as poses:
+        for number, (frame, base_from_flange) in enumerate(shots):
+            (folder / "camera.json").write_bytes(msgspec.json.encode(frame.camera))
+            cv2.imencode(".png", frame.color)[1].tofile(folder / f"color/{number}.png")
+            if frame.depth is not None:
+                (folder / "depth").mkdir(exist_ok=True)
+                np.save(folder / f"depth/{number}.npy", frame.depth)
+            quaternion = quaternions_of(base_from_flange[None, :3, :3])[0]
+            print(f"{number}.png", *base_from_flange[:3, 3], *quaternion, file=poses)
 
 
-def still_apple_spread_mm(shots: list[Shot], flange_from_camera: np.ndarray) -> float:
-    """How far the apple nearest to the middle of each picture seems to move between the shots."""
-    pipeline, centers_m = fastfruit.Pipeline(), []
+def still_apple_spread_mm(shots: Iterable[Shot], flange_from_camera: ArrayLike) -> float:
+    """How far the apple nearest to the middle of each image seems to move between the shots."""
+    pipeline, centers_m, mount = fastfruit.Pipeline(), [], rigid(flange_from_camera, "flange_from_camera")
     for frame, base_from_flange in shots:
-        robot = fastfruit.RobotFrame(base_frame="base", base_from_camera=base_from_flange @ flange_from_camera)
+        robot = fastfruit.RobotFrame(base_frame="base", base_from_camera=base_from_flange @ mount)
         fruits = [fruit for fruit in robot.update(frame, pipeline.process(frame)).fruits if fruit.center_m]
         centers_m.append(min(fruits, key=lambda fruit: np.hypot(*fruit.center_m[:2])).center_base_m)
-    return _spread_mm(np.array(centers_m))
-
-
-def _pose(rotation: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    return np.vstack([np.column_stack([rotation, shift]), [0, 0, 0, 1]])
-
-
-def _spread_mm(points_m: np.ndarray) -> float:
-    return 1000 * float(np.linalg.norm(points_m - points_m.mean(axis=0), axis=1).max())
+    return 1000 * float(np.linalg.norm(centers_m - np.mean(centers_m, axis=0), axis=1).max())

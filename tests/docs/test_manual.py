@@ -23,7 +23,9 @@ from fastfruit.sources.played import Played, Repeated
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("models/*/README.md"))]
 # Only their options are checked here. .ci/full runs their like, as do the cluster's and the wrist camera's own tests.
-ELSEWHERE = re.compile(r"fastfruit train|--examples|\.onnx|pear-model|my-svm|--ros|--scheduler|--device gpu|AROUND_THE")
+ELSEWHERE = re.compile(
+    r"fastfruit train|--examples|\.onnx|pear-model|my-svm|--ros|--scheduler|--device gpu|AROUND_THE|--mount"
+)
 
 
 def blocks(page, language):

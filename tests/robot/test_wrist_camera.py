@@ -3,10 +3,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import typer
 from support import CAMERA
 
-from fastfruit import Frame
+from fastfruit import Config
+from fastfruit.calibration.board import Board
+from fastfruit.calibration.rendered import board_poses, photograph
 from fastfruit.camera.transforms import inverted, rigid
+from fastfruit.cli.calibrate import calibrate
 from fastfruit.scenes import Scene, apple
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples/wrist_camera.py"))
@@ -20,20 +24,22 @@ def looking_at(point_m, turn, range_m):
     return pose
 
 
-def test_the_example_finds_the_mount_and_a_wrong_one_fails_its_check():
-    board = cv2.aruco.CharucoBoard((7, 5), 0.04, 0.03, cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50))
-    printed, shots = cv2.cvtColor(board.generateImage((560, 400)), cv2.COLOR_GRAY2BGR), []
-    for turn in np.random.default_rng(0).uniform(-0.5, 0.5, (12, 3)):
-        pose = looking_at([0.14, 0.1, 0], turn, 0.5)
-        homography = CAMERA.matrix @ inverted(pose)[:3, [0, 1, 3]] @ np.diag([0.0005, 0.0005, 1])
-        color = cv2.warpPerspective(printed, homography, (640, 480), borderValue=(255, 255, 255))
-        shots.append((Frame(color, camera=CAMERA), pose @ inverted(FLANGE_FROM_CAMERA)))
-    found, residual_mm = EXAMPLE["calibrate"](shots, board)
-    assert np.abs(found - FLANGE_FROM_CAMERA).max() < 0.005
-    assert residual_mm < 3
+def test_the_example_saves_shots_that_calibrate_and_a_wrong_mount_fails_its_check(tmp_path, monkeypatch, capsys):
+    rng = np.random.default_rng(0)
+    shots = [
+        (photograph(Board(), CAMERA, pose, rng, depth=True), inverted(FLANGE_FROM_CAMERA @ pose))
+        for pose in board_poses(Board(), rng, 10)
+    ]
+    monkeypatch.chdir(tmp_path)
+    EXAMPLE["save_shots"](shots, Path("shots"))
+    (app := typer.Typer()).command()(calibrate)
+    status = app(["shots", "--poses", "shots/poses.txt", "--mount", "wrist"], standalone_mode=False)
+    found = Config.load("calibration.toml").flange_from_camera
+    assert (status, "not checked" in capsys.readouterr().out) == (None, False)
+    assert np.abs(rigid(found, "mount") - FLANGE_FROM_CAMERA).max() < 0.001
 
     scene = Scene([apple(np.random.default_rng(0), (0, 0, 1), 75)])
     poses = [looking_at([0, 0, 1], turn, 0.5) for turn in ((0, -0.4, 0), (0, 0.4, 0.6), (-0.3, 0, -0.6))]
     shots = [(scene.render(CAMERA, pose).frame(), pose @ inverted(FLANGE_FROM_CAMERA)) for pose in poses]
     assert EXAMPLE["still_apple_spread_mm"](shots, found) < 5
-    assert EXAMPLE["still_apple_spread_mm"](shots, inverted(found)) > 20
+    assert EXAMPLE["still_apple_spread_mm"](shots, inverted(FLANGE_FROM_CAMERA)) > 20
