@@ -2,6 +2,7 @@
 
 import time
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 from support import CAMERA
@@ -80,7 +81,7 @@ class FakeGpu:
 
             def run_with_iobinding(self, binding):
                 self.seen.bound += 1
-                super().run_with_iobinding(binding)
+                self._sess.run_with_iobinding(binding._iobinding, None)
 
             def run(self, names, feed):
                 return super().run(names, feed | {name: self.spend(feed[name]) for name in list(feed)[:1]})
@@ -89,7 +90,8 @@ class FakeGpu:
                 self.seen.shapes.append(images.shape)
                 gpu.now_s += gpu.cost_ms[self.seen.device] / 1000
                 if (fault := gpu.faults.get(self.seen.device)) == "lost":
-                    raise runtime.capi._pybind_state.EPFail("CUDA failure 719")
+                    error, self._sess = runtime.capi._pybind_state.EPFail("CUDA failure 719"), Mock(wraps=self._sess)
+                    self._sess.run.side_effect = self._sess.run_with_iobinding.side_effect = error
                 return images // 2 if fault == "wrong" else images
 
         monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
@@ -103,6 +105,19 @@ class FakeGpu:
             session.shapes.clear()
         work()
         return [shape for session in self.sessions if session.device != "cpu" for shape in session.shapes]
+
+
+def add_stream(sensor, uid, kind, camera, fps):
+    import pyrealsense2 as rs
+
+    lens, stream = rs.intrinsics(), rs.video_stream()
+    lens.width, lens.height, lens.fx, lens.fy = camera.width, camera.height, camera.fx, camera.fy
+    lens.ppx, lens.ppy, lens.model = camera.cx, camera.cy, rs.distortion.brown_conrady
+    lens.coeffs = list(camera.distortion or [0] * 5)
+    stream.type, stream.fmt, stream.bpp = kind
+    stream.uid, stream.width, stream.height, stream.fps = uid, camera.width, camera.height, fps
+    stream.intrinsics = lens
+    return sensor.add_video_stream(stream, True).as_video_stream_profile()
 
 
 class SoftwareRealSense:
@@ -120,14 +135,7 @@ class SoftwareRealSense:
         for uid, (sensor, camera, kind) in enumerate(
             zip(self.sensors, (depth_camera, color_camera), kinds, strict=True)
         ):
-            lens, stream = rs.intrinsics(), rs.video_stream()
-            lens.width, lens.height, lens.fx, lens.fy = camera.width, camera.height, camera.fx, camera.fy
-            lens.ppx, lens.ppy, lens.model = camera.cx, camera.cy, rs.distortion.brown_conrady
-            lens.coeffs = list(camera.distortion or [0] * 5)
-            stream.type, stream.fmt, stream.bpp = kind
-            stream.uid, stream.width, stream.height, stream.fps = uid, camera.width, camera.height, fps
-            stream.intrinsics = lens
-            self.profiles.append(sensor.add_video_stream(stream, True).as_video_stream_profile())
+            self.profiles.append(add_stream(sensor, uid, kind, camera, fps))
         self.sensors[0].add_read_only_option(rs.option.depth_units, unit_m)
         extrinsics = rs.extrinsics()
         extrinsics.rotation, extrinsics.translation = [1, 0, 0, 0, 1, 0, 0, 0, 1], [0.015, 0, 0]

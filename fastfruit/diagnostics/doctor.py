@@ -13,7 +13,7 @@ from fastfruit import kernels
 from fastfruit.config import Config
 from fastfruit.diagnostics import board
 from fastfruit.errors import InputError
-from fastfruit.inference.providers import onnx_runtime
+from fastfruit.inference.providers import devices_to_try, onnx_runtime
 from fastfruit.pipeline import Pipeline
 from fastfruit.sources import kinect2, open_source, realsense
 
@@ -21,6 +21,7 @@ HOT_C = 85
 SAMPLE_FRAMES, SAMPLE_S = 15, 8.0
 LITTLE_DEPTH = 0.25
 _KINECT2_IDS = ("045e:02c4", "045e:02d8")
+_RUNTIME_BUILD = re.compile(r"onnxruntime([-_.](gpu|directml|migraphx|openvino|qnn|rocm|training))?", re.IGNORECASE)
 
 
 class Finding(msgspec.Struct):
@@ -31,7 +32,7 @@ class Finding(msgspec.Struct):
 
 def examine(config: Config) -> Iterator[Finding]:
     yield from _board()
-    yield from _guarded("networks", lambda: _networks(config))
+    yield from _guarded("networks", lambda: itertools.chain(_runtime(), _networks(config)))
     cameras = [
         *_guarded("realsense", lambda: _realsense(config)),
         *_guarded("kinect2", lambda: _kinect2(config)),
@@ -65,15 +66,24 @@ def _power_rank(mode: str) -> float:
     return 1000 + ("SUPER" in mode) if mode.startswith("MAXN") else int(watts[1]) if watts else 0
 
 
+def _runtime() -> Iterator[Finding]:
+    """The builds are listed before one is loaded, since two of them often leave none that loads."""
+    installed = (d for d in metadata.distributions() if _RUNTIME_BUILD.fullmatch(d.name or ""))
+    builds = {re.sub(r"[_.]", "-", d.name.lower()): d.version for d in installed}
+    remedy = f"these builds overwrite each other; run: pip uninstall {' '.join(sorted(builds))}, and install one"
+    if builds:
+        detail = ", ".join(f"{name} {version}" for name, version in sorted(builds.items()))
+        yield Finding("runtime", detail, remedy if len(builds) > 1 else None)
+    yield Finding("providers", ", ".join(onnx_runtime().get_available_providers()))
+
+
 def _networks(config: Config) -> Iterator[Finding]:
-    builds = [d.name for d in metadata.distributions() if re.fullmatch("onnxruntime([-_]gpu)?", d.name or "")]
-    clash = (
-        "the CPU and GPU builds overwrite each other; uninstall both, and install one" if len(set(builds)) > 1 else None
-    )
-    yield Finding("providers", ", ".join(onnx_runtime().get_available_providers()), clash)
-    device = Pipeline(config, method="fused").device
-    idle_gpu = board.is_jetson() and device == "cpu" and config.device != "cpu"
-    remedy = "the GPU is not used; install your JetPack's onnxruntime-gpu, as docs/jetson.md says" if idle_gpu else None
+    device, remedy = Pipeline(config, method="fused").device, None
+    if device == "cpu" and config.device != "cpu":
+        if devices_to_try("auto") != ["cpu"]:
+            Pipeline(config, method="fused", device="gpu")  # which names its fault, unless it is only slower
+        elif board.is_jetson():
+            remedy = "the GPU is not used; install your JetPack's onnxruntime-gpu, as docs/jetson.md says"
     yield Finding("networks", f"run on {device}", remedy)
 
 
@@ -85,17 +95,28 @@ def _realsense(config: Config) -> Iterator[Finding]:
         if on_usb:
             raise
         return
-    devices = [d for d in realsense.new_context().query_devices() if realsense.describe(d, "name") != "Platform Camera"]
+    devices = realsense.cameras(realsense.new_context())
     if len(on_usb) > len(devices):
-        remedy = f"pyrealsense2 from {rs.__file__} does not see it; install librealsense's udev rules, or rebuild it"
-        yield Finding("realsense", f"{on_usb[0]} is on the USB bus", remedy)
+        remedy = f"pyrealsense2 from {rs.__file__} does not see it; {_why_unseen(on_usb)}"
+        yield Finding("realsense", f"{', '.join(on_usb)} is on the USB bus", remedy)
     for device in devices:
         serial, usb = (realsense.describe(device, field) for field in ("serial_number", "usb_type_descriptor"))
         name, remedy = f"realsense:{serial}", "USB 2 allows few modes; use a USB 3 cable and port"
         detail = f"{realsense.describe(device, 'name')}, USB {usb or 'unknown'}"
         yield Finding(name, detail, remedy if usb.startswith("2") else None)
-        yield from (Finding(f"  {stream} modes", realsense.list_modes(device, stream)) for stream in ("color", "depth"))
+        for stream in ("color", "depth"):
+            yield Finding(f"  {stream} modes", realsense.list_modes(realsense.modes(device, stream)))
         yield _sample(name, config)
+
+
+def _why_unseen(names: list[str]) -> str:
+    if any("515" in name for name in names):
+        return "the last version for an L515 is 2.54; run: pip install 'pyrealsense2<2.55'"
+    if board.is_jetson() and any(re.search(r"435i|45[567]", name) for name in names):
+        return (
+            "JetPack 6 lacks the driver of its IMU; build librealsense with FORCE_RSUSB_BACKEND, as docs/jetson.md says"
+        )
+    return "install librealsense's udev rules, or rebuild it"
 
 
 def _kinect2(config: Config) -> Iterator[Finding]:

@@ -1,5 +1,7 @@
 """Keeps a camera running: always its newest frame, through unplugging, stalls and hangs."""
 
+import ctypes
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -23,7 +25,10 @@ _THREAD_NAME = "fastfruit-camera"
 
 
 class Device(Protocol):
-    """One opening of a camera. Both calls come from one thread, and any exception means that the camera is lost."""
+    """One opening of a camera. Both calls come from one thread, and any exception means that the camera is lost.
+
+    It may also have a `reset`, for a camera that opening again does not cure. That is called after `close`.
+    """
 
     def read(self) -> Frame | None:
         """None after about READ_TIMEOUT_S. The frame's `index` counts up, with a gap for each frame that was lost.
@@ -53,7 +58,10 @@ class LiveSource(Source):
         self._error: CameraError | None = None
         self._index, self._bad_frames, self._ended = -1, 0, False
         self._hung: list[threading.Thread] = []
-        self._start(open_device())
+        device = open_device()
+        self._reset: Callable[[], None] | None = getattr(device, "reset", None)
+        self._silent_since = time.monotonic()  # the last frame, or the last reset
+        self._start(device)
 
     def __iter__(self) -> Iterator[Frame]:
         while True:
@@ -104,7 +112,7 @@ class LiveSource(Source):
     def _keep_open(self, device: Device | None) -> None:
         pause_s, last_complaint = BACK_OFF_S[0], ""
         while device is not None or self._in_charge:
-            index = self._index
+            index, is_wedged = self._index, False
             try:
                 self._allow(OPEN_S)
                 device = device or self._open_device()
@@ -114,6 +122,7 @@ class LiveSource(Source):
                     self._error = error
                     self._changed.notify_all()
             except Exception as error:  # each SDK has its own
+                is_wedged = self._index == index and time.monotonic() - self._silent_since > FIRST_FRAME_S
                 if self._index != index:
                     pause_s, last_complaint = BACK_OFF_S[0], ""
                 if self._in_charge and str(error) != last_complaint:
@@ -124,10 +133,21 @@ class LiveSource(Source):
                 with suppress(Exception):  # it is often gone already
                     device.close()
                 device = None
+                _release_free_memory()
+            if is_wedged and self._in_charge:
+                self._reset_camera()
             self._allow(pause_s + STALL_S)
             with self._changed:
                 self._changed.wait_for(lambda: not self._in_charge, pause_s)
             pause_s = min(2 * pause_s, BACK_OFF_S[1])
+
+    def _reset_camera(self) -> None:
+        self._silent_since = time.monotonic()
+        if self._reset is not None:
+            self._allow(OPEN_S)
+            with suppress(Exception):  # it may be unplugged
+                self._reset()
+                warn(f"{self.name}: the camera stays silent, and was reset")
 
     def _stream(self, device: Device, *, recovering: bool) -> None:
         last_number, patience_s, heard = None, FIRST_FRAME_S, time.monotonic()
@@ -156,12 +176,21 @@ class LiveSource(Source):
             self.skip(f"a frame of {self.name}: {error}")
 
     def _publish(self, frame: Frame, step: int) -> None:
-        self._index, self._bad_frames = self._index + step, 0
+        self._index, self._bad_frames, self._silent_since = self._index + step, 0, time.monotonic()
         captured_ns = frame.captured_ns or time.monotonic_ns()
         frame = replace(frame, index=self._index, name=f"{self._index:06d}", source=self.name, captured_ns=captured_ns)
         with self._changed:
             self._newest = frame
             self._changed.notify_all()
+
+
+def _release_free_memory() -> None:
+    """glibc gives each thread a heap of its own, and keeps the freed frames in it after the thread has ended.
+
+    A reopening brings new threads: the driver's, and ours in place of one that hangs.
+    """
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def capture_time_ns(stamp_ns: int) -> int:

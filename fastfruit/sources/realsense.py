@@ -1,9 +1,12 @@
 """RealSense cameras and their recordings, through pyrealsense2."""
 
+import itertools
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +18,7 @@ from fastfruit.camera.files import pinhole_fields
 from fastfruit.config import Config
 from fastfruit.errors import CameraError, FrameError, InputError, import_extra
 from fastfruit.frame import Frame
-from fastfruit.sources.live import READ_TIMEOUT_S, capture_time_ns
+from fastfruit.sources.live import READ_TIMEOUT_S, STALL_S, capture_time_ns
 from fastfruit.sources.source import Source, text_name
 
 PREFERRED_COLOR = (1280, 720)
@@ -28,6 +31,8 @@ _TO_BGR = {
     "yuyv": cv2.COLOR_YUV2BGR_YUYV,
     "uyvy": cv2.COLOR_YUV2BGR_UYVY,
 }
+
+Mode = tuple[int, int, int]  # width, height and rate
 
 
 def sdk() -> Any:
@@ -49,8 +54,13 @@ def describe(device: Any, field: str) -> str:
     return str(device.get_info(info)) if device.supports(info) else ""
 
 
-def modes(device: Any, stream: str) -> dict[tuple[int, int, int], Any]:
-    """The best pixel format for each width, height and rate of "color" or "depth"."""
+def cameras(context: Any) -> list[Any]:
+    """The SDK lists webcams too."""
+    return [device for device in context.query_devices() if describe(device, "name") != "Platform Camera"]
+
+
+def modes(device: Any, stream: str) -> dict[Mode, Any]:
+    """The best pixel format for each mode of "color" or "depth"."""
     usable = ["z16"] if stream == "depth" else list(_TO_BGR)
     profiles = [
         profile.as_video_stream_profile()
@@ -62,9 +72,9 @@ def modes(device: Any, stream: str) -> dict[tuple[int, int, int], Any]:
     return {(profile.width(), profile.height(), profile.fps()): profile.format() for profile in profiles}
 
 
-def list_modes(device: Any, stream: str) -> str:
+def list_modes(offered: Iterable[Mode]) -> str:
     rates: dict[tuple[int, int], list[int]] = {}
-    for width, height, fps in sorted(modes(device, stream)):
+    for width, height, fps in sorted(set(offered)):
         rates.setdefault((width, height), []).append(fps)
     return ", ".join(f"{w}x{h} at {'/'.join(map(str, fps))} Hz" for (w, h), fps in reversed(rates.items())) or "none"
 
@@ -150,14 +160,17 @@ class RealSense:
         rs, context = sdk(), new_context()
         device = _find(context, serial)
         self.serial = describe(device, "serial_number")
+        self.reset = partial(_reset, self.serial)
         request = rs.config()
         request.enable_device(self.serial)
-        for stream, size in (("color", config.size), ("depth", None)):
-            mode, pixel_format = _choose_mode(device, stream, size, config.fps)
-            request.enable_stream(getattr(rs.stream, stream), mode[0], mode[1], pixel_format, mode[2])
+        for stream, ((width, height, fps), pixel_format) in _choose_modes(device, config).items():
+            request.enable_stream(getattr(rs.stream, stream), width, height, pixel_format, fps)
         self._pipeline, self._framesets = rs.pipeline(context), _Framesets(calibration)
+        # Waiting on the pipeline itself would restart an unplugged camera unseen, and without its exposure.
+        self._queue = rs.frame_queue(1)
+        self._depth_number, self._repeats, self._max_repeats = -1, 0, STALL_S * config.fps
         try:
-            started = self._pipeline.start(request)
+            started = self._pipeline.start(request, self._queue)
         except RuntimeError as error:
             raise InputError(
                 f"{describe(device, 'name')} {self.serial} is connected{_link(device)} but does not start ({error}), "
@@ -171,9 +184,10 @@ class RealSense:
             raise InputError(f"realsense: {error}") from None
 
     def read(self) -> Frame | None:
-        arrived, frameset = self._pipeline.try_wait_for_frames(round(1000 * READ_TIMEOUT_S))
-        if not arrived or not self._framesets.is_new(frameset):
+        arrived, frames = self._queue.try_wait_for_frame(round(1000 * READ_TIMEOUT_S))
+        if not (arrived and frames.is_frameset() and self._framesets.is_new(frameset := frames.as_frameset())):
             return None
+        self._check_depth_goes_on(frameset.get_depth_frame().get_frame_number())
         arrival_ns = time.time_ns()
         try:
             frame = self._framesets.frame(frameset)
@@ -185,6 +199,12 @@ class RealSense:
         stamp_ns = frame.stamp_ns if on_host and frame.stamp_ns else arrival_ns
         return replace(frame, stamp_ns=stamp_ns, captured_ns=capture_time_ns(stamp_ns))
 
+    def _check_depth_goes_on(self, number: int) -> None:
+        """When depth alone stops, the SDK pairs every new colour frame with the last of it."""
+        self._depth_number, self._repeats = number, self._repeats + 1 if number == self._depth_number else 0
+        if self._repeats > self._max_repeats:
+            raise TimeoutError("the camera's depth stalled")
+
     def close(self) -> None:
         self._pipeline.stop()
 
@@ -192,7 +212,7 @@ class RealSense:
 def _find(context: Any, serial: str) -> Any:
     """Starting a pipeline without a camera would block for 15 s."""
     try:
-        devices = [device for device in context.query_devices() if describe(device, "name") != "Platform Camera"]
+        devices = cameras(context)
     except RuntimeError as error:
         raise InputError(f"a RealSense cannot be opened ({error}); install librealsense's udev rules") from None
     for device in devices:
@@ -209,35 +229,55 @@ def _link(device: Any) -> str:
     return f" by USB {usb}" if usb else ""
 
 
-def _choose_mode(device: Any, stream: str, size: tuple[int, int] | None, fps: float) -> tuple[tuple[int, ...], Any]:
+def _reset(serial: str) -> None:
+    """As replugging does. The camera is gone for a few seconds."""
+    _find(new_context(), serial).hardware_reset()
+
+
+def _color_sensor(device: Any) -> Any:
+    return next(s for s in device.query_sensors() if any(p.stream_type().name == "color" for p in s.profiles))
+
+
+def _choose_modes(device: Any, config: Config) -> dict[str, tuple[Mode, Any]]:
+    """Each stream's mode and pixel format."""
     try:
-        offered = modes(device, stream)
+        colors, depths = modes(device, "color"), modes(device, "depth")
+        one_sensor = bool(colors) and _color_sensor(device).is_depth_sensor()
     except RuntimeError as error:
         raise InputError(f"the RealSense does not answer ({error}); install librealsense's udev rules") from None
-    fitting = [mode for mode in offered if mode[2] == round(fps) and size in (None, mode[:2])]
+    # A D405's colour comes from its stereo module, which has one mode for both. An L515's depth has only 30 Hz.
+    pairs = [
+        (color, depth)
+        for color, depth in itertools.product(colors, depths)
+        if (color == depth if one_sensor else color[2] <= depth[2])
+    ]
+    fitting = [pair for pair in pairs if pair[0][2] == round(config.fps) and config.size in (None, pair[0][:2])]
     if not fitting:
-        wanted = f"{size[0]}x{size[1]} " if size else ""
+        wanted = "{}x{} ".format(*config.size) if config.size else ""
         remedy = "use a USB 3 cable and port, or " if _link(device).startswith(" by USB 2") else ""
         raise InputError(
-            f"{describe(device, 'name')}, connected{_link(device)}, has no {stream} mode {wanted}at {fps:g} Hz; "
-            f"{remedy}set --resolution and --fps to one of: {list_modes(device, stream)}"
+            f"{describe(device, 'name')}, connected{_link(device)}, has no colour with depth {wanted}at "
+            f"{config.fps:g} Hz; {remedy}set --resolution and --fps to one of: {list_modes(c for c, _ in pairs)}"
         )
-    width, height = PREFERRED_COLOR if stream == "color" else PREFERRED_DEPTH
-    mode = min(fitting, key=lambda mode: abs(mode[0] - width) + abs(mode[1] - height))
-    return mode, offered[mode]
+
+    def distances(pair: tuple[Mode, Mode]) -> tuple[float, ...]:
+        color, depth = pair
+        return depth[2], math.dist(depth[:2], PREFERRED_DEPTH), math.dist(color[:2], PREFERRED_COLOR)
+
+    color, depth = min(fitting, key=distances)
+    return {"color": (color, colors[color]), "depth": (depth, depths[depth])}
 
 
 def _set_exposure(device: Any, exposure_ms: float) -> None:
     """The camera keeps its last exposure, so automatic is set too."""
-    option = sdk().option
-    sensor = next(s for s in device.query_sensors() if any(p.stream_type().name == "color" for p in s.profiles))
+    option, sensor = sdk().option, _color_sensor(device)
     if not exposure_ms:
         for name, value in ((option.enable_auto_exposure, 1), (option.auto_exposure_priority, 0)):  # hold the rate
             if sensor.supports(name):
                 with suppress(RuntimeError):
                     sensor.set_option(name, value)
         return
-    steps_per_ms = 1000 if sensor.is_depth_sensor() else 10  # a D405's colour comes from its stereo module
+    steps_per_ms = 1000 if sensor.is_depth_sensor() else 10  # a stereo module counts microseconds
     if not sensor.supports(option.exposure):
         raise InputError("this camera's exposure cannot be set; leave --exposure-ms out")
     limits = sensor.get_option_range(option.exposure)

@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import platform
 import re
 import signal
 import socket
@@ -152,3 +153,22 @@ def test_a_full_disk_stops_the_recording_and_keeps_what_was_written(tmp_path, cl
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     saved = int(re.search(r"with (\d+) frames saved", done.stderr)[1])
     assert 0 < saved <= kept <= saved + 1  # the frame that failed may lack only its index
+
+
+def test_a_camera_is_reset_only_when_opening_it_again_does_not_help():
+    resets, busy = [], InputError("the camera is busy")
+    stalling = FakeDevice({3: OSError("stalled")})
+    stalling.reset = lambda: resets.append(len(times))
+    open_device, times = opener(stalling, FakeDevice({3: OSError("stalled")}), *[busy] * 4, FakeDevice())
+    with LiveSource("camera", open_device) as source:
+        next(frame for frame in source if frame.index > 5)
+    assert resets
+    assert min(resets) > 2
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is glibc that keeps a heap for each thread")
+def test_memory_does_not_grow_with_reopenings():
+    script = Path(__file__).with_name("reopenings.py")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    growth_mb = float(subprocess.check_output([sys.executable, script], env=environment, timeout=50))
+    assert growth_mb < 12 * 4.6  # a heap may keep part of a frame at its end, and without the release keeps several

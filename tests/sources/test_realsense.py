@@ -85,7 +85,7 @@ def test_a_camera_that_does_not_start_differs_from_none(plugged, monkeypatch, cl
         def __init__(self, context):
             pass
 
-        def start(self, request):
+        def start(self, *_):
             raise RuntimeError("No device connected")
 
     plugged()
