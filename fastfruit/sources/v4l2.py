@@ -9,7 +9,7 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.camera.calibration import Calibration
 from fastfruit.config import Config
-from fastfruit.errors import CameraError, InputError
+from fastfruit.errors import CameraError, FrameError, InputError
 from fastfruit.formats.images import to_eight_bits
 from fastfruit.formats.palettes import colorize
 from fastfruit.frame import Frame
@@ -40,17 +40,19 @@ class V4l2:
     def _configure(self, path: str, config: Config) -> None:
         capture, deep = self._capture, cv2.VideoWriter.fourcc(*"Y16 ")
         capture.set(cv2.CAP_PROP_FOURCC, deep)
-        is_deep = int(capture.get(cv2.CAP_PROP_FOURCC)) == deep
-        if is_deep:
+        self._is_deep = int(capture.get(cv2.CAP_PROP_FOURCC)) == deep
+        if self._is_deep:
             capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         else:
             capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # USB 2 has no room for raw 720p at 30 Hz
         if config.size:
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, config.size[0])
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, config.size[1])
-            width, height = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
-            if (width, height) != config.size:
-                raise InputError(f"{path} has no mode {config.resolution}; its nearest is {width}x{height}")
+        self._size = width, height = tuple(
+            int(capture.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
+        )
+        if config.size not in (None, self._size):
+            raise InputError(f"{path} has no mode {config.resolution}; its nearest is {width}x{height}")
         capture.set(cv2.CAP_PROP_FPS, config.fps)
         self._period_ms = 1000 / (capture.get(cv2.CAP_PROP_FPS) or config.fps)
         if config.fps != Config().fps and abs(1000 / self._period_ms - config.fps) > 0.05 * config.fps:
@@ -66,7 +68,7 @@ class V4l2:
         # The driver stamps its buffers on the monotonic clock.
         now_ns, exposed_ns = time.monotonic_ns(), round(1e6 * self._capture.get(cv2.CAP_PROP_POS_MSEC))
         captured_ns = exposed_ns if 0 <= now_ns - exposed_ns < 10_000_000_000 else now_ns
-        color, celsius = _from_deep(image) if image.dtype == np.uint16 else (image, None)
+        color, celsius = _from_deep(image, *self._size) if self._is_deep else (image, None)
         try:
             camera = self._calibration.camera_for(color) if self._calibration else None
         except InputError as error:
@@ -82,9 +84,13 @@ class V4l2:
         self._capture.release()
 
 
-def _from_deep(counts: Array) -> tuple[Array, Array | None]:
-    height, width = counts.shape[:2]
-    counts = counts.reshape(height, width)[: height - _TELEMETRY_ROWS.get((width, height), 0)]
+def _from_deep(image: Array, width: int, height: int) -> tuple[Array, Array | None]:
+    """OpenCV 4.11 gives the buffer as one row of bytes, and other versions as 16-bit pixels."""
+    if image.nbytes != 2 * width * height:
+        raise FrameError(
+            f"it has {image.nbytes} bytes, and a 16-bit image of {width}x{height} has {2 * width * height}"
+        )
+    counts = image.view(np.uint16).reshape(height, width)[: height - _TELEMETRY_ROWS.get((width, height), 0)]
     celsius = to_celsius(counts)
     if celsius is None:  # raw counts still rise with heat
         return cv2.cvtColor(to_eight_bits(counts.astype(np.float32)), cv2.COLOR_GRAY2BGR), None
