@@ -4,9 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := pyproject.toml setup.py CMakeLists.txt $(shell find cpp -type f)
 
-# A plain install leaves a Jetson's ONNX Runtime alone. This environment is private, so it takes the CPU build.
+# A plain install on ARM leaves ONNX Runtime out, for a Jetson's GPU build. This private one takes the CPU build.
 JETSON := $(findstring tegra,$(shell uname -r))
-BOARD_PACKAGES := $(if $(JETSON),onnxruntime 'numpy<2')
+BOARD_PACKAGES := onnxruntime $(if $(JETSON),'numpy<2')
 
 .PHONY: demo test lint clean
 

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from fastfruit import kernels
+from fastfruit.errors import InputError
 from fastfruit.inference.providers import onnx_runtime
 
 ROOT = Path("/")
@@ -28,9 +29,13 @@ def name() -> str:
 
 
 def describe() -> str:
+    try:
+        runtime = onnx_runtime().__version__
+    except InputError:  # `doctor` goes on, and says why
+        runtime = "not usable"
     return (
         f"{name()}, {len(os.sched_getaffinity(0))} cores, {kernels.simd_target()} kernels, "
-        f"ONNX Runtime {onnx_runtime().__version__}, Python {platform.python_version()}"
+        f"ONNX Runtime {runtime}, Python {platform.python_version()}"
     )
 
 

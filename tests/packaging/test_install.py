@@ -1,18 +1,22 @@
 import os
+import platform
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import msgspec
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[2]
+ON_ARM = ["onnxruntime"] * (platform.machine() == "aarch64")  # a plain install leaves it out there
 
 
 def install_and_run_demo(requirement, folder):
     subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
-    subprocess.run([folder / "env/bin/pip", "install", "--quiet", requirement], check=True)
+    subprocess.run([folder / "env/bin/pip", "install", "--quiet", requirement, *ON_ARM], check=True)
     out = subprocess.check_output([folder / "env/bin/fastfruit", "demo"], cwd=folder, text=True)
     assert "rendered truth" in out
     assert (folder / "fastfruit-demo/pictures/orchard.jpg").is_file()
@@ -61,3 +65,14 @@ def test_make_takes_the_cpu_runtime_and_numpy_1_on_a_jetson(tmp_path):
         "--dry-run", "demo", f"VENV={tmp_path / 'env'}", env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     )
     assert "onnxruntime 'numpy<2'" in plan.stdout
+
+
+@pytest.mark.parametrize(
+    ("machine", "kernel", "installs"),
+    [("aarch64", "5.15.148-tegra", False), ("aarch64", "6.8.0-generic", False), ("x86_64", "6.8.0-generic", True)],
+    ids=["a Jetson", "its image, built elsewhere", "a PC"],
+)
+def test_a_plain_install_never_overwrites_a_jetsons_runtime(machine, kernel, installs):
+    project = msgspec.toml.decode((ROOT / "pyproject.toml").read_bytes())["project"]
+    (runtime,) = (Requirement(line) for line in project["dependencies"] if line.startswith("onnxruntime"))
+    assert runtime.marker.evaluate({"platform_machine": machine, "platform_release": kernel}) == installs
