@@ -32,9 +32,7 @@ CAMERA_ZOOM = 1.6  # of a camera's tiles, so that a fruit's turn comes again bef
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 Maps = Callable[[Array], list[Array]]  # from 1×H×W×4 uint8 to the logits, the boxes and the classes
-Look = tuple[
-    Array, Array, Array
-]  # boxes in image pixels, the probability of an object in each, and of each class
+Look = tuple[Array, Array, Array]  # boxes in image pixels, the probability of an object in each, and of each class
 
 
 class _Part(NamedTuple):
