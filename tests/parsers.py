@@ -1,17 +1,22 @@
 """Each parser of ours as a function of bytes, with valid samples. Any error but an `InputError` is a fault."""
 
+import io
 import json
+import re
 import struct
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
+from recordings import azure_calibration, azure_recording, viewer_metadata
 
-from fastfruit import Config, Trajectory
+from fastfruit import Camera, Config, InputError, Trajectory
 from fastfruit.camera.calibration import load_calibration
 from fastfruit.formats import images
+from fastfruit.formats.containers import find_damage, mp4
 from fastfruit.formats.labels import load_labels
 from fastfruit.ros.images import decode_color, decode_depth
+from fastfruit.sources.azure_kinect import open_recording
 from fastfruit.survey.reference import read_references
 
 PNG = cv2.imencode(".png", np.zeros((24, 32, 3), np.uint8))[1].tobytes()
@@ -25,8 +30,12 @@ def written(path, data):
 
 
 def camera(data, folder):
-    calibration = load_calibration(written(folder / ("c.json" if data[:1] == b"{" else "c.yaml"), data))
-    calibration.align((32, 24), DEPTH)
+    name = "c.yaml" if re.match(rb"%|\w+:\s", data) else "c.txt"
+    calibration = load_calibration(written(folder / name, data))
+    sizes = [
+        next(iter(lens.fields.get("modes", [(32, 24)]))) for lens in (calibration.color, calibration.depth) if lens
+    ]
+    calibration.align(sizes[0], cv2.resize(DEPTH, sizes[-1]))
 
 
 def settings(data, folder):
@@ -79,6 +88,19 @@ def jpeg(data, folder):
     images.decode_color(data)
 
 
+def container(data, folder):
+    """A video's structure, and the images of an Azure Kinect's recording."""
+    path = written(folder / "a.mkv", data)
+    mp4.shown_fraction(io.BytesIO(data), len(data))
+    damage, recording = find_damage(path), open_recording(path, None)
+    if not list(recording or ()) and (damage or len(data) < 8):
+        raise InputError(damage)
+
+
+def _box(kind, *parts):
+    return struct.pack(">I4s", 8 + sum(map(len, parts)), kind) + b"".join(parts)
+
+
 def _json(**fields):
     return json.dumps(fields).encode()
 
@@ -87,6 +109,8 @@ _LENS = {"width": 32, "height": 24, "fx": 30, "fy": 30, "cx": 15.5, "cy": 11.5}
 _MATRIX = [30, 0, 15.5, 0, 30, 11.5, 0, 0, 1]
 _LABEL = {"image_id": 1, "category_id": 1, "bbox": [2, 2, 9, 9]}
 _NOISE = np.random.default_rng(0).integers(0, 40, (24, 32, 3), np.uint8)
+_TIMES, _EDITS = struct.pack(">12xII", 30, 90), _box(b"edts", _box(b"elst", struct.pack(">4xIIi4x", 1, 60, 30)))
+_MEDIA = _box(b"mdia", _box(b"mdhd", _TIMES), _box(b"hdlr", bytes(8), b"vide"))
 SAMPLES = {
     camera: [
         _json(**_LENS, distortion=[0.1, 0, 0, 0, 0], depth_unit_m=0.001),
@@ -96,6 +120,19 @@ SAMPLES = {
         _json(intrinsics={"width": 32, "height": 24, "f_u": 30, "f_v": 30, "pp_x": 15.5, "pp_y": 11.5}),
         f"%YAML:1.0\nK: !!opencv-matrix\n  rows: 3\n  data: {_MATRIX}\nD: &d [[0.1, 0, 0, 0]]\ne: *d\n".encode(),
         f"width: 32\nheight: 24\ndistortion_model: plumb_bob\nk: {_MATRIX}\nat: 2020-01-01\n---\n".encode(),
+        b"cam0:\n  intrinsics: [30, 30, 15.5, 11.5]\n  resolution: [32, 24]\n  distortion_model: equidistant\n",
+        b"[LEFT_CAM_VGA]\nfx=260\nfy=260\ncx=336\ncy=188\nk1=-0.05\n",
+        b"<opencv_storage><K><data>30 0 15.5 0 30 11.5 0 0 1</data></K><width>32</width></opencv_storage>",
+        b"30, 0, 15.5\n0, 30, 11.5\n0, 0, 1",
+        _json(**azure_calibration()),
+        viewer_metadata("Color", Camera(**_LENS)).encode(),
+    ],
+    container: [
+        azure_recording({"COLOR": (4, 2, b"NV12"), "DEPTH": (2, 2, b"b16g")}, [(bytes(12), bytes(8))] * 2, False),
+        _box(b"ftyp") + _box(b"mdat", bytes(9)) + _box(b"moov", _box(b"mvhd", _TIMES), _box(b"trak", _EDITS, _MEDIA)),
+        b"RIFF\x1c\0\0\0AVI LIST\x10\0\0\0movi00dc\3\0\0\0abc\0",
+        b"".join(b"\x47\x01\0%c" % (16 + count) + bytes(184) for count in range(6)),
+        b"\0\0\1\xba\x44" + bytes(9) + b"\0\0\1\xe0\0\x20" + bytes(32) + b"\0\0\1\xb9",
     ],
     settings: [
         Config().to_toml(),

@@ -53,7 +53,12 @@ def azure_recording(tracks, captures, calibration=True):
         )
         for index, capture in enumerate(captures)
     ]
-    file = element("466E", "calibration.json"), element("4660", "application/octet-stream"), element("46AE", 9), element("465C", json.dumps(azure_calibration()))
+    file = (
+        element("466E", "calibration.json"),
+        element("4660", "application/octet-stream"),
+        element("46AE", 9),
+        element("465C", json.dumps(azure_calibration())),
+    )
     attachments = [element("1941A469", element("61A7", *file))] * calibration
     header = element("1549A966", element("2AD7B1", 1000)), element("1654AE6B", *entries), *attachments
     return element("1A45DFA3", element("4282", "matroska")) + element("18538067", *header, *clusters)

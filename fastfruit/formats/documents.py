@@ -1,4 +1,4 @@
-"""Reads JSON, TOML and YAML files into checked structures, and writes files whole."""
+"""Reads text, JSON, TOML, YAML and XML files into checked structures, and writes files whole."""
 
 import io
 import json
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
+from xml.etree import ElementTree
 
 import msgspec
 
@@ -52,7 +53,7 @@ def parsing(path: Path, what: str) -> Iterator[None]:
         yield
     except RecursionError:
         raise InputError(f"{path}: not a valid {what}: it is nested too deeply") from None
-    except (msgspec.DecodeError, ValueError, SyntaxError) as error:
+    except (msgspec.DecodeError, ValueError) as error:
         raise InputError(f"{path}: not a valid {what}: {error}") from None
 
 
@@ -67,6 +68,15 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def parse_xml(text: str) -> ElementTree.Element:
+    if "<!ENTITY" in text:  # a few can expand to billions of characters
+        raise ValueError("it declares XML entities")
+    try:
+        return ElementTree.fromstring(text.lstrip())
+    except ElementTree.ParseError as error:
+        raise ValueError(f"its XML is malformed: {error}") from None
 
 
 def parse_yaml(text: str) -> Any:

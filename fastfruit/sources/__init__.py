@@ -8,7 +8,7 @@ from fastfruit.camera.model import Camera
 from fastfruit.config import Config
 from fastfruit.errors import InputError
 from fastfruit.ros.topics import Topics
-from fastfruit.sources import realsense
+from fastfruit.sources import azure_kinect, realsense
 from fastfruit.sources.bags import BagSource, is_bag
 from fastfruit.sources.kinect2 import Kinect2
 from fastfruit.sources.live import Device, LiveSource
@@ -17,7 +17,8 @@ from fastfruit.sources.played import Played
 from fastfruit.sources.ros import RosCamera
 from fastfruit.sources.source import Source
 from fastfruit.sources.v4l2 import V4l2
-from fastfruit.sources.video import VIDEO_SUFFIXES, VideoSource
+from fastfruit.sources.video import VideoSource
+from fastfruit.sources.video_depth import VIDEO_SUFFIXES, video_in
 
 __all__ = ["Source", "open_source"]
 
@@ -78,5 +79,8 @@ def _open_file(source: str | os.PathLike[str], config: Config, calibration: Cali
             return realsense.RealSenseRecording(path, calibration)
         return BagSource(path, config, calibration)
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
-        return VideoSource(path, calibration)
+        recording = azure_kinect.open_recording(path, calibration) if path.suffix.lower() == ".mkv" else None
+        return recording or VideoSource(path, calibration)
+    if path.is_dir() and (video := video_in(path)):
+        return VideoSource(video, calibration, path.resolve().name)
     return PictureSource(path, calibration, 1 if config.realtime else min(config.threads, MAX_DECODERS))
