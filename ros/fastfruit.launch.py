@@ -1,6 +1,6 @@
 """Runs fastfruit on a camera's topics, with RViz if asked. Start the camera's driver by itself.
 
-ros2 launch ros/fastfruit.launch.py camera:=/camera config:=robot.toml rviz:=true
+ros2 launch fastfruit_ros fastfruit.launch.py camera:=/camera config:=robot.toml rviz:=true
 """
 
 from pathlib import Path
@@ -19,7 +19,7 @@ def generate_launch_description() -> LaunchDescription:
     command = [LaunchConfiguration("executable"), "run", ["ros:", camera], "--ros", "--config", config]
     return LaunchDescription(
         [
-            DeclareLaunchArgument("camera", default_value="/camera", description="The prefix of its topics"),
+            DeclareLaunchArgument("camera", default_value="/camera", description="A prefix, or COLOR,DEPTH"),
             DeclareLaunchArgument("config", default_value=str(HERE / "settings.toml"), description="TOML settings"),
             DeclareLaunchArgument("executable", default_value="fastfruit", description="Its path, if it is in a venv"),
             DeclareLaunchArgument("rviz", default_value="false"),
