@@ -4,6 +4,7 @@ import io
 import json
 import re
 import struct
+import zlib
 from types import SimpleNamespace
 
 import cv2
@@ -175,7 +176,10 @@ SAMPLES = {
     ros_image: [
         *(b"\0%s\n\4\4\20\0" % name + bytes(64) for name in (b"rgb8", b"yuyv", b"bayer_rggb8")),
         *(b"\1%s\n\4\4\20\1" % name + bytes(64) for name in (b"16UC1", b"32FC1")),
+        *(b"\0%s\n\4\4\10\0" % name + bytes(96) for name in (b"nv12", b"nv24", b"mono16")),
         b"\2png\n" + PNG,
+        b"\2zstd\n" + struct.pack("<IIBII", 4, 4, 0, 12, 4) + b"rgb8" + zlib.compress(bytes(48)),
+        b"\00316UC1; compressedDepth rvl\n" + bytes(12) + struct.pack("<III", 2, 2, 0x13421000),
         b"\00332FC1; compressedDepth\n" + struct.pack("<iff", 0, 1e4, 1) + cv2.imencode(".png", DEPTH)[1].tobytes(),
     ],
 }

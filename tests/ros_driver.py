@@ -23,9 +23,12 @@ TOPICS = {
 
 
 class Driver:
-    """The depth camera is wider and 50 mm aside. The base frame is the colour camera's, 1 m lower."""
+    """The depth camera is wider and 50 mm aside. The base frame is the colour camera's, 1 m lower.
 
-    def __init__(self, camera, *, depth_delay_s=0.0, listens_to=TOPICS):
+    With `stereo`, there is also a black image of the other eye, whose name promises more.
+    """
+
+    def __init__(self, camera, *, depth_delay_s=0.0, listens_to=TOPICS, stereo=False):
         scene, aside, qos = orchard(3, distance_m=0.8, length_m=1.2), np.eye(4), ros_module("rclpy.qos")
         aside[0, 3], wider = 0.05, msgspec.structs.replace(camera, fx=0.8 * camera.fx, fy=0.8 * camera.fy)
         self.view, self._node, self._delay_ns = scene.render(camera), Node("driver"), round(1e9 * depth_delay_s)
@@ -36,6 +39,12 @@ class Driver:
             "depth/image_rect_raw": _image(depth, "16UC1"),
             "color/image_raw": _image(color, "rgb8"),
         }
+        if stereo:
+            self._messages["depth/image_rect_raw"] = _image(self.view.frame().depth, "16UC1")
+            self._messages |= {"depth/camera_info": _info(camera), "rgb/camera_info": _info(camera)}
+            self._messages["rgb/image_raw"] = _image(0 * color, "rgb8")
+            self._messages = {topic.replace("color/", "right/"): m for topic, m in self._messages.items()}
+        self._frames = {"right": "color", "depth": "color"} if stereo else {}
         node, best_effort = self._node.ros, qos.qos_profile_sensor_data
         self._publishers = {
             t: node.create_publisher(type(m), f"{PREFIX}/{t}", best_effort) for t, m in self._messages.items()
@@ -62,7 +71,7 @@ class Driver:
         self._tf.publish(_link("base", "color", now_ns + 1000, z=1.0))
         for topic, message in self._messages.items():
             stream = topic.partition("/")[0]
-            message.header = _header(stream, now_ns + self._delay_ns * (stream == "depth"))
+            message.header = _header(self._frames.get(stream, stream), now_ns + self._delay_ns * (stream == "depth"))
             self._publishers[topic].publish(message)
 
     def wait_for(self, topic, accepts=lambda message: True):

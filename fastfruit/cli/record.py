@@ -1,5 +1,6 @@
 """`fastfruit record`."""
 
+import math
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -21,7 +22,9 @@ def record(
     context: typer.Context,
     name: Annotated[str, typer.Argument(metavar="SOURCE", help="A camera, or anything else that `run` reads.")],
     out: Annotated[Path, typer.Option(help="A new file.", metavar="FILE.mcap")],
-    lossless: Annotated[bool, typer.Option("--lossless", help="Exact colour, instead of JPEG.")] = False,
+    lossless: Annotated[
+        bool, typer.Option("--lossless/--jpeg", help="Exact colour, or smaller files whose replayed sizes differ.")
+    ] = True,
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.", show_default="Ctrl-C")] = None,
     camera: options.Camera = None,
     config_file: options.ConfigFile = None,
@@ -33,6 +36,8 @@ def record(
     base_frame: options.BaseFrame = None,
 ) -> None:
     """Save colour, depth and calibration as standard ROS 2 messages in an MCAP file."""
+    if seconds is not None and math.isnan(seconds):
+        raise InputError("--seconds must be a number; leave it out to record until Ctrl-C")
     config = options.configure(context)
     recorder = Recorder(out, lossless=lossless, fps=config.fps, base_frame=config.tf_frame)
     alarm, dropped, last_index = DepthAlarm(), 0, None
@@ -46,7 +51,7 @@ def record(
         timer.daemon = True
         task = progress.add_task("frames", total=source.frame_count)
         for frame in source:
-            if last_index is None and seconds is not None:
+            if last_index is None and seconds is not None and seconds < threading.TIMEOUT_MAX:
                 timer.start()
             recorder.write(frame)
             if source.live:
@@ -62,7 +67,7 @@ def record(
         f"{printable(str(out))}: {recorder.written} frames, {dropped} dropped, {out.stat().st_size / 1e6:.1f} MB"
     )
     if dropped:
-        warn(f"{dropped} frames were dropped; use a faster disk, or a lower --resolution or --fps")
+        warn(f"{dropped} frames were dropped; use a faster disk, a lower --resolution or --fps, or --jpeg")
     finish([name], [source], signals)
     if dropped:
         raise typer.Exit(1)

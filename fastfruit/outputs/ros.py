@@ -57,12 +57,13 @@ class RosOutput:
     def write(self, frame: Frame, result: Result) -> None:
         job = result.source, result.method
         self._latest[job] = result, time.monotonic()
-        head = messages.header(frame, result, time.time_ns() if result.stamp_ns is None else result.stamp_ns)
+        frame_id, fruits = messages.frame_and_fruits(frame, result)
+        head = messages.header(frame_id, time.time_ns() if result.stamp_ns is None else result.stamp_ns)
         builders = {
-            "detections": lambda: messages.detections(head, result.fruits),
+            "detections": lambda: messages.detections(head, fruits),
             "targets": lambda: messages.detections(head, result.targets, at_picks=True),
             "picks": lambda: messages.pick_poses(head, result.targets),
-            "markers": lambda: messages.markers(head, result),
+            "markers": lambda: messages.markers(head, fruits),
         }
         for topic, publisher in self._publishers[job].items():
             if publisher.get_subscription_count():

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,12 +9,14 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.camera.calibration import Calibration, Lens
-from fastfruit.camera.poses import NoPose, TransformTree
-from fastfruit.camera.transforms import rigid
-from fastfruit.errors import FrameError, InputError
+from fastfruit.camera.poses import NoPose
+from fastfruit.errors import CameraError, FrameError, InputError
 from fastfruit.frame import Frame
-from fastfruit.ros.images import decode_color, decode_depth, lens_of, stamp_of
-from fastfruit.ros.topics import Topics, is_aligned, is_rectified
+from fastfruit.ros.images import decode_color, decode_depth, frame_of, stamp_of
+from fastfruit.ros.lenses import Info, Stream, are_rectified
+from fastfruit.ros.tf import Tf
+from fastfruit.ros.topic_names import says_aligned
+from fastfruit.ros.topics import Topics
 
 SAME_MOMENT_NS = 2_000_000
 MAX_PAIR_GAP_NS = 500_000_000
@@ -31,6 +32,7 @@ class Bundle:
     depth: Any = None
     temperature: Any = None
     calibration: Calibration | None = None
+    optical_frame: str = ""
     base_from_camera: Array | None = None
     no_pose: str = ""
     fault: str = ""  # why depth is missing, although the camera has a depth topic
@@ -47,9 +49,8 @@ class Bundle:
         try:
             if depth is not None and depth_unit_m and calibration:
                 depth = np.rint(np.nan_to_num(depth / np.float32(depth_unit_m)).clip(0, 65535)).astype(np.uint16)
-                calibration = replace(
-                    calibration, color=Lens(calibration.color.fields | {"depth_unit_m": depth_unit_m})
-                )
+                fields = calibration.color.fields | {"depth_unit_m": depth_unit_m}
+                calibration = replace(calibration, color=replace(calibration.color, fields=fields))
             if calibration is not None:
                 depth, camera = calibration.align((color.shape[1], color.shape[0]), depth)
             return Frame(
@@ -60,7 +61,7 @@ class Bundle:
                 index=self.index,
                 stamp_ns=self.stamp_ns,
                 depth_lag_ns=0 if self.depth is None else stamp_of(self.depth) - self.stamp_ns,
-                optical_frame=self.color.header.frame_id,
+                optical_frame=self.optical_frame,
                 base_from_camera=self.base_from_camera,
                 no_pose=self.no_pose,
             )
@@ -75,34 +76,36 @@ class _Waiting(Exception):
 class Assembler:
     """A colour image waits for the rest of its frame until `patience` more have come, then goes on without.
 
-    With no patience, messages are taken to come frame by frame, colour last, as in our own recordings.
+    With no patience, messages are taken to come frame by frame, colour last and in an optical frame, as in our
+    own recordings.
     """
 
     def __init__(self, topics: Topics, given: Calibration | None, base_frame: str, patience: int) -> None:
         self.topics, self._given, self._base_frame, self._patience = topics, given, base_frame, patience
         self._colors: deque[tuple[int, Any]] = deque()
-        self._others: dict[str | None, deque[Any]] = {t: deque(maxlen=2 * patience + 2) for t in topics[2::2] if t}
-        self._lenses: dict[str | None, Lens | None] = {}
-        self._tree = TransformTree()
+        self._others = {t: deque[Any](maxlen=2 * patience + 2) for t in (topics.depth, topics.temperature) if t}
+        self._infos: dict[str | None, Info] = {}
+        self._depth_frame = ""
+        self._tf = Tf()
         self._calibration: Calibration | None = None
-        self._count = 0
+        self.count = 0  # of colour images
         self.needs_poses = bool(base_frame)
 
     def add(self, topic: str, message: Any) -> None:
         if topic == self.topics.color:
-            self._colors.append((self._count, message))
-            self._count += 1
+            self._colors.append((self.count, message))
+            self.count += 1
         elif topic in self._others:
             others = self._others[topic]
             if others and stamp_of(message) < stamp_of(others[-1]) - MAX_PAIR_GAP_NS:
                 others.clear()  # the clock was set back
             others.append(message)
+            if topic == self.topics.depth:
+                self._depth_frame = frame_of(message)
         elif topic in TF_TOPICS:
-            self._add_transforms(message.transforms, static=topic == "/tf_static")
+            self._tf.add(message.transforms, static=topic == "/tf_static")
         else:
-            image = self.topics.color if topic == self.topics.color_info else self.topics.depth
-            replaced = self._given and (image == self.topics.color or is_aligned(image or "") or self._given.depth)
-            self._lenses[topic] = None if replaced else lens_of(message, rectified=is_rectified(image or ""))
+            self._infos[topic] = Info.of(message)
 
     def ready(self, *, finished: bool = False) -> Iterator[Bundle]:
         while self._colors:
@@ -112,13 +115,6 @@ class Assembler:
                 return
             self._colors.popleft()
             yield bundle
-
-    def _add_transforms(self, transforms: Any, *, static: bool) -> None:
-        for link in transforms:
-            place, turn = link.transform.translation, link.transform.rotation
-            with suppress(InputError):  # one node's NaN must not stop the rest
-                pose = rigid([place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w], "tf")
-                self._tree.add(link.header.frame_id, link.child_frame_id, pose, None if static else stamp_of(link))
 
     def _gather(self, index: int, color: Any, *, final: bool) -> Bundle:
         bundle, topics = Bundle(index, color), self.topics
@@ -133,10 +129,12 @@ class Assembler:
             if not final:
                 raise
             bundle = replace(bundle, fault=str(lack))
+        frame, own = frame_of(color), not self._patience
+        bundle = replace(bundle, optical_frame=frame if own else self._tf.optical_frame(frame, self._depth_frame))
         if not self._base_frame:
             return bundle
         try:
-            pose = self._tree.lookup(self._base_frame, color.header.frame_id, stamp_of(color))
+            pose = self._tf.camera_pose(self._base_frame, frame, stamp_of(color), self._depth_frame, optical=own)
         except NoPose as reason:
             if reason.pending and not final:
                 raise _Waiting from None
@@ -163,26 +161,36 @@ class Assembler:
     def _calibrate(self, color: Any, depth: Any) -> Calibration | None:
         """Depth in another frame, or through another lens, is registered."""
         topics, given = self.topics, self._given
-        if given is not None and given.depth is not None and not is_aligned(topics.depth or ""):
+        same_frame = depth is not None and frame_of(depth) == frame_of(color)
+        color_info, depth_info = self._infos.get(topics.color_info), self._infos.get(topics.depth_info)
+        one_view = same_frame and color_info is not None and color_info.k[0] and color_info == depth_info
+        if given and given.depth and not (says_aligned(topics.depth or "") or (one_view and frame_of(color))):
             return given
-        lens = given.color if given else self._lenses.get(topics.color_info)
+        rectified = are_rectified(
+            Stream(topics.color, color_info, topics.color in topics.raw_twins),
+            Stream(topics.depth or "", depth_info, topics.depth in topics.raw_twins),
+            same_frame=same_frame,
+        )
+        lens = given.color if given else _lens(topics.color_info, color_info, rectified=rectified[0])
         if lens is None:
-            if depth is None and (topics.color_info is None or topics.color_info in self._lenses):
+            if depth is None and (topics.color_info is None or color_info):
                 return None
             raise _Waiting(f"{topics.color} has no calibrated camera_info; publish it, or give --camera FILE")
         if depth is None:
             return Calibration(lens)
-        depth_lens, pose = self._lenses.get(topics.depth_info), np.eye(4)
-        if depth.header.frame_id.lstrip("/") != color.header.frame_id.lstrip("/"):
+        aligned = (one_view and rectified[0] == rectified[1]) or (given and says_aligned(topics.depth or ""))
+        depth_lens = None if aligned and same_frame else _lens(topics.depth_info, depth_info, rectified=rectified[1])
+        pose = np.eye(4)
+        if not same_frame:
             if depth_lens is None:
                 raise _Waiting(f"{topics.depth} is not in the colour's frame, and has no camera_info to register it by")
             try:
-                pose = self._tree.lookup(color.header.frame_id, depth.header.frame_id, stamp_of(depth))
+                pose = self._tf.color_from_depth(frame_of(color), frame_of(depth), stamp_of(depth))
             except NoPose as reason:
-                raise _Waiting(f"{topics.depth} cannot be registered: {reason}; publish /tf_static") from None
-        elif depth_lens is None and topics.depth_info and topics.depth_info not in self._lenses:
+                raise _Waiting(f"{topics.depth} cannot be registered: {reason}") from None
+        elif topics.depth_info and depth_info is None:
             raise _Waiting(f"nothing has come on {topics.depth_info}")
-        elif depth_lens == (self._lenses.get(topics.color_info) or lens):
+        elif depth_lens and depth_lens in (lens, _lens(topics.color_info, color_info, rectified=rectified[0])):
             depth_lens = None
         known = self._calibration  # it holds the registration's tables
         if not (
@@ -190,3 +198,10 @@ class Assembler:
         ):
             self._calibration = Calibration(lens, depth_lens, pose)
         return self._calibration
+
+
+def _lens(topic: str | None, info: Info | None, *, rectified: bool) -> Lens | None:
+    try:
+        return info.lens(rectified=rectified) if info else None
+    except InputError as error:
+        raise CameraError(f"{topic}: {error}") from None

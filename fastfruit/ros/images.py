@@ -1,117 +1,110 @@
-"""Decodes sensor_msgs images and camera_info."""
+"""Decodes sensor_msgs images."""
 
-import io
-import struct
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from fastfruit.arrays import Array
-from fastfruit.camera.calibration import Lens
-from fastfruit.camera.files import pinhole_fields
-from fastfruit.errors import FrameError, InputError
-from fastfruit.formats.images import MAX_PIXELS
+from fastfruit.errors import FrameError
+from fastfruit.ros.transports import decompress, decompress_depth, first_encoding, raw_image
 
-_COLORS = {  # channels, and the conversion; OpenCV names a Bayer pattern from its second row
-    "bgr8": (3, None),
-    "8UC3": (3, None),
-    "rgb8": (3, cv2.COLOR_RGB2BGR),
-    "bgra8": (4, cv2.COLOR_BGRA2BGR),
-    "rgba8": (4, cv2.COLOR_RGBA2BGR),
-    "mono8": (1, cv2.COLOR_GRAY2BGR),
-    "yuv422": (2, cv2.COLOR_YUV2BGR_UYVY),
-    "uyvy": (2, cv2.COLOR_YUV2BGR_UYVY),
-    "yuv422_yuy2": (2, cv2.COLOR_YUV2BGR_YUYV),
-    "yuyv": (2, cv2.COLOR_YUV2BGR_YUYV),
-    "bayer_rggb8": (1, cv2.COLOR_BayerBG2BGR),
-    "bayer_bggr8": (1, cv2.COLOR_BayerRG2BGR),
-    "bayer_gbrg8": (1, cv2.COLOR_BayerGR2BGR),
-    "bayer_grbg8": (1, cv2.COLOR_BayerGB2BGR),
+_LAYOUTS = {  # channels, and the conversion; OpenCV names a Bayer pattern from its second row
+    "bgr": (3, None),
+    "rgb": (3, cv2.COLOR_RGB2BGR),
+    "bgra": (4, cv2.COLOR_BGRA2BGR),
+    "rgba": (4, cv2.COLOR_RGBA2BGR),
+    "mono": (1, cv2.COLOR_GRAY2BGR),
+    "bayer_rggb": (1, cv2.COLOR_BayerBG2BGR),
+    "bayer_bggr": (1, cv2.COLOR_BayerRG2BGR),
+    "bayer_gbrg": (1, cv2.COLOR_BayerGR2BGR),
+    "bayer_grbg": (1, cv2.COLOR_BayerGB2BGR),
 }
-_DEPTHS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
-_DEPTH_HEADER = struct.Struct("<iff")
+_PLAIN = {1: "mono", 3: "bgr", 4: "bgra"}  # what OpenCV means by so many channels
+_COLORS = {  # a value's type, then the same two
+    **{f"{name}{bits}": (f"u{bits // 8}", *layout) for name, layout in _LAYOUTS.items() for bits in (8, 16)},
+    **{f"{bits}UC{count}": (f"u{bits // 8}", *_LAYOUTS[name]) for count, name in _PLAIN.items() for bits in (8, 16)},
+    **dict.fromkeys(("yuv422", "uyvy"), ("u1", 2, cv2.COLOR_YUV2BGR_UYVY)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), ("u1", 2, cv2.COLOR_YUV2BGR_YUYV)),
+}
+_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21, "nv24": None}
+# BT.601 with video levels, as OpenCV reads the other YUV layouts.
+_BGR_FROM_YUV = np.array([[1.164, 2.018, 0, -276.93], [1.164, -0.391, -0.813, 135.49], [1.164, 0, 1.596, -222.91]])
+DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "16SC1": "i2", "32SC1": "i4", "32FC1": "f4", "64FC1": "f8"}
 
 
 def stamp_of(message: Any) -> int:
     return int(message.header.stamp.sec) * 1_000_000_000 + int(message.header.stamp.nanosec)
 
 
+def frame_of(message: Any) -> str:
+    return str(message.header.frame_id).lstrip("/")
+
+
 def decode_color(message: Any) -> Array:
-    if hasattr(message, "format"):
-        return _decompress(message.data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    if message.encoding not in _COLORS:
-        raise FrameError(f"the colour encoding {message.encoding!r} is not supported; publish bgr8 or rgb8")
-    channels, code = _COLORS[message.encoding]
-    if channels == 2 and message.width % 2:
-        raise FrameError(f"a {message.encoding} image cannot be {message.width} wide: its pixels come in pairs")
-    pixels = _raw(message, np.dtype(np.uint8), channels)
-    return pixels if code is None else cv2.cvtColor(pixels, code)
+    if (image := raw_image(message)) is None:
+        return _compressed_color(message)
+    if image.encoding in _PLANAR:
+        return _planar_color(image)
+    if image.encoding not in _COLORS:
+        raise FrameError(f"the encoding {image.encoding!r} holds no colours; publish bgr8 or rgb8")
+    kind, channels, code = _COLORS[image.encoding]
+    if channels == 2 and image.width % 2:
+        raise FrameError(f"a {image.encoding} image cannot be {image.width} wide: its pixels come in pairs")
+    return _to_bgr(_pixels(image, kind, channels), code)
 
 
 def decode_depth(message: Any) -> Array:
     """Millimetres as integers, or metres as floats."""
-    if not hasattr(message, "format"):
-        if message.encoding not in _DEPTHS:
-            raise FrameError(f"the depth encoding {message.encoding!r} holds no metres; publish 16UC1 or 32FC1")
-        kind = np.dtype(_DEPTHS[message.encoding])
-        return _raw(message, kind.newbyteorder(">" if message.is_bigendian else "<"), 1)[..., 0].astype(
-            kind, copy=False
-        )
-    if "rvl" in message.format:
-        raise FrameError("RVL depth is not supported; set the compressedDepth format to png")
-    data, has_header = memoryview(message.data), "compressedDepth" in message.format
-    values = _decompress(data[_DEPTH_HEADER.size * has_header :], cv2.IMREAD_UNCHANGED)
-    if values.dtype != np.uint16 or values.ndim != 2:
-        raise FrameError("the compressed depth has lost its metres; use the compressedDepth topic")
-    if not (has_header and message.format.startswith("32FC1")):
-        return values
-    _, scale, offset = _DEPTH_HEADER.unpack_from(data)
-    return np.asarray(np.divide(scale, values - np.float32(offset), out=np.zeros(values.shape, "f4"), where=values > 0))
+    if (image := raw_image(message)) is None:
+        return decompress_depth(message)
+    if image.encoding not in DEPTH_TYPES:
+        raise FrameError(f"the depth encoding {image.encoding!r} holds no metres; publish 16UC1 or 32FC1")
+    return _pixels(image, DEPTH_TYPES[image.encoding], 1)[..., 0]
 
 
-def lens_of(info: Any, *, rectified: bool) -> Lens | None:
-    """None for a camera that is not calibrated. K and D describe raw images, and P rectified ones."""
-    matrix, distortion, projection = (getattr(info, name if hasattr(info, name) else name.upper()) for name in "kdp")
-    if not matrix[0]:
-        return None
-    if rectified and projection[0]:
-        fields = pinhole_fields(np.reshape(projection, (3, 4))[:, :3].ravel().tolist(), (), "")
-    else:
-        fields = pinhole_fields(matrix, distortion, info.distortion_model)
-    roi, across, down = info.roi, info.binning_x or 1, info.binning_y or 1
-    if not (info.width and info.height):
-        raise InputError("camera_info names no image size; give --camera FILE")
-    fields |= {
-        "width": (roi.width or info.width) // across,
-        "height": (roi.height or info.height) // down,
-        "fx": fields["fx"] / across,
-        "fy": fields["fy"] / down,
-        "cx": (fields["cx"] - roi.x_offset + 0.5) / across - 0.5 if across > 1 else fields["cx"] - roi.x_offset,
-        "cy": (fields["cy"] - roi.y_offset + 0.5) / down - 0.5 if down > 1 else fields["cy"] - roi.y_offset,
-    }
-    return Lens(fields)
+def _compressed_color(message: Any) -> Array:
+    pixels, encoding = np.atleast_3d(decompress(bytes(message.data))), first_encoding(message)
+    if pixels.dtype.kind != "u" or pixels.shape[2] not in _PLAIN:
+        raise FrameError(f"the format {message.format!r} holds no colours; publish bgr8 or rgb8")
+    if encoding.startswith("bayer") and encoding in _COLORS and "compressed bgr" not in message.format:
+        return _to_bgr(pixels[..., 0], _COLORS[encoding][2])  # the mosaic was compressed as a grey image
+    layout = _PLAIN[pixels.shape[2]]
+    return _to_bgr(pixels, _LAYOUTS[layout.replace("bgr", "rgb") if "compressed rgb" in message.format else layout][1])
 
 
-def _raw(message: Any, kind: np.dtype[Any], channels: int) -> Array:
-    height, width, step, data = message.height, message.width, message.step, np.frombuffer(message.data, np.uint8)
-    row_bytes = width * channels * kind.itemsize
-    if not (height and 0 < row_bytes <= step and data.size >= height * step):
-        raise FrameError(f"a {width}×{height} {message.encoding} image has only {data.size} bytes")
-    rows = data[: height * step].reshape(height, step)[:, :row_bytes]
+def _to_bgr(pixels: Array, code: int | None) -> Array:
+    if pixels.itemsize == 2:  # a sensor of 10 or 12 bits may leave the high ones empty
+        eight = cv2.convertScaleAbs(pixels, alpha=255 / (4095 if pixels.max() < 4096 else 65535))
+        pixels = eight.reshape(pixels.shape)
+    return pixels if code is None else cv2.cvtColor(pixels, code)
+
+
+def _planar_color(image: Any) -> Array:
+    """Rows of brightness, then rows of the two colour differences in turn."""
+    height, width, code = image.height, image.width, _PLANAR[image.encoding]
+    if code is not None and (height % 2 or width % 2):
+        raise FrameError(f"a {image.encoding} image cannot be {width}×{height}: its pixels come in pairs")
+    count = 3 * height if code is None else 3 * height // 2
+    step = width if len(image.data) == count * width else image.step  # some drivers count all planes in `step`
+    rows = _rows(image, count, step, width)
+    if code is not None:
+        return cv2.cvtColor(np.ascontiguousarray(rows[:, :width]), code)
+    differences = rows[height:].reshape(height, 2 * step)[:, : 2 * width].reshape(height, width, 2)
+    return cv2.transform(np.dstack([rows[:height, :width], differences]), _BGR_FROM_YUV)
+
+
+def _pixels(image: Any, type_code: str, channels: int) -> Array:
+    kind = np.dtype(type_code)
+    row_bytes = image.width * channels * kind.itemsize
+    rows = _rows(image, image.height, image.step, row_bytes)[:, :row_bytes]
     rows = np.require(rows, requirements="C") if rows.ctypes.data % kind.itemsize == 0 else rows.copy()
-    return rows.view(kind).reshape(height, width, channels)
+    values = rows.view(kind.newbyteorder(">" if image.is_bigendian else "<"))
+    return values.astype(kind, copy=False).reshape(image.height, image.width, channels)
 
 
-def _decompress(data: Any, flags: int) -> Array:
-    encoded = np.frombuffer(data, np.uint8)
-    try:
-        with Image.open(io.BytesIO(encoded[: 1 << 17].tobytes()), formats=("JPEG", "PNG")) as header:
-            fits = header.width * header.height <= MAX_PIXELS
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        fits = False
-    image = cv2.imdecode(encoded, flags) if fits else None
-    if image is None:
-        raise FrameError("a compressed image is damaged, is no JPEG or PNG, or has over 100 megapixels")
-    return image
+def _rows(image: Any, count: int, step: int, row_bytes: int) -> Array:
+    data = np.frombuffer(image.data, np.uint8)
+    if not (count and 0 < row_bytes <= step and data.size >= count * step):
+        raise FrameError(f"a {image.width}×{image.height} {image.encoding} image has only {data.size} bytes")
+    return data[: count * step].reshape(count, step)

@@ -1,8 +1,12 @@
 """Results as ROS messages. Every number is a built-in float: rclpy would silently corrupt NumPy's."""
 
+import array
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from fastfruit.arrays import Array
 from fastfruit.frame import Frame
 from fastfruit.measure.sizing import OUT_OF_TIME
 from fastfruit.result import Fruit, Result
@@ -17,19 +21,22 @@ def new(kind: str, **fields: Any) -> Any:
     return message_type(kind.replace("/", "/msg/"))(**fields)
 
 
-def header(frame: Frame, result: Result, stamp_ns: int) -> Any:
-    """In the robot's frame where the pose is known, and otherwise in the camera's."""
-    in_base = result.base_from_camera is not None
-    seconds, nanoseconds = divmod(stamp_ns, 10**9)
+def header(frame_id: str, stamp_ns: int) -> Any:
+    seconds, nanoseconds = divmod(int(stamp_ns), 10**9)
     stamp = new("builtin_interfaces/Time", sec=seconds, nanosec=nanoseconds)
-    return new(
-        "std_msgs/Header", stamp=stamp, frame_id=result.base_frame if in_base else frame.optical_frame or OPTICAL_FRAME
-    )
+    return new("std_msgs/Header", stamp=stamp, frame_id=frame_id)
+
+
+def frame_and_fruits(frame: Frame, result: Result) -> tuple[str, list[Fruit]]:
+    """The robot's frame if there is one, and otherwise the camera's; and the fruit that can be placed in it."""
+    if not result.base_frame:
+        return frame.optical_frame or OPTICAL_FRAME, result.fruits
+    return result.base_frame, [fruit for fruit in result.fruits if fruit.center_base_m]
 
 
 def detections(head: Any, fruits: Sequence[Fruit], *, at_picks: bool = False) -> Any:
     """Fruit that is measured in this frame; a held one has no place here, since the message cannot mark it."""
-    array = new("vision_msgs/Detection3DArray", header=head)
+    found = new("vision_msgs/Detection3DArray", header=head)
     for fruit in fruits:
         if (place_m := fruit.center_base_m or fruit.center_m) and fruit.diameter_mm and not fruit.unmeasured:
             detection = new("vision_msgs/Detection3D", header=head, id=str(fruit.track_id or ""))
@@ -42,8 +49,8 @@ def detections(head: Any, fruits: Sequence[Fruit], *, at_picks: bool = False) ->
             )
             box.size.x = box.size.y = box.size.z = size_m
             detection.results.append(guess)
-            array.detections.append(detection)
-    return array
+            found.detections.append(detection)
+    return found
 
 
 def pick_poses(head: Any, targets: Sequence[Fruit]) -> Any:
@@ -52,7 +59,7 @@ def pick_poses(head: Any, targets: Sequence[Fruit]) -> Any:
     return new("geometry_msgs/PoseArray", header=head, poses=poses)
 
 
-def markers(head: Any, result: Result) -> Any:
+def markers(head: Any, fruits: Sequence[Fruit]) -> Any:
     """A ball and a caption for each fruit, and an arrow for each approach. Targets are green, and held fruit grey."""
     kind = message_type("visualization_msgs/msg/Marker")
     shown = [kind(header=head, action=kind.DELETEALL)]
@@ -66,7 +73,7 @@ def markers(head: Any, result: Result) -> Any:
         shown.append(marker)
         return marker
 
-    for fruit in result.fruits:
+    for fruit in fruits:
         place_m = fruit.center_base_m or fruit.center_m or (fruit.held and fruit.held.center_m)
         if not (place_m and fruit.diameter_mm):
             continue
@@ -81,17 +88,36 @@ def markers(head: Any, result: Result) -> Any:
     return new("visualization_msgs/MarkerArray", markers=shown)
 
 
+def point_cloud(points_m: Array, frame_id: str, stamp_ns: int) -> Any:
+    """Of N×3 finite points."""
+    kind, count = message_type("sensor_msgs/msg/PointField"), len(points_m)
+    return new(
+        "sensor_msgs/PointCloud2",
+        header=header(frame_id, stamp_ns),
+        height=1,
+        width=count,
+        fields=[kind(name=name, offset=4 * axis, datatype=kind.FLOAT32, count=1) for axis, name in enumerate("xyz")],
+        point_step=12,
+        row_step=12 * count,
+        data=array.array("B", np.asarray(points_m, "<f4").tobytes()),  # rclpy checks any other type byte by byte
+        is_dense=True,
+    )
+
+
 def status(name: str, result: Result | None, silent_s: float) -> Any:
     kind = message_type("diagnostic_msgs/msg/DiagnosticStatus")
     if result is None or silent_s > 1:
         return kind(level=kind.ERROR, name=name, message=f"no result for {silent_s:.0f} s")
     blind = (result.depth_valid or 0) < 0.05 or OUT_OF_TIME in result.measurements.unmeasured
-    fault = "no usable depth" if blind else result.no_pose
+    warning = "no usable depth" if blind else result.no_pose
     figures = {key: value for key, value in vars(result).items() if key in ("age_ms", "dropped", "depth_valid")}
-    values = [new("diagnostic_msgs/KeyValue", key=key, value=str(value)) for key, value in figures.items()]
-    level = kind.WARN if fault else kind.OK
+    figures |= {f"fault {number}": fault for number, fault in enumerate(result.faults, 1)}
     return kind(
-        level=level, name=name, message=fault or f"{len(result.fruits)} fruit", hardware_id=result.source, values=values
+        level=kind.ERROR if result.faults else kind.WARN if warning else kind.OK,
+        name=name,
+        message=" | ".join(result.faults) or warning or f"{len(result.fruits)} fruit",
+        hardware_id=result.source,
+        values=[new("diagnostic_msgs/KeyValue", key=key, value=str(value)) for key, value in figures.items()],
     )
 
 

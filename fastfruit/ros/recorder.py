@@ -27,9 +27,12 @@ _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMW
 
 
 class Recorder:
-    """The caller's thread encodes, and another compresses and writes. The file is made with the first frame."""
+    """The caller's thread encodes, and another compresses and writes. The file is made with the first frame.
 
-    def __init__(self, path: Path, *, lossless: bool = False, fps: float = 30, base_frame: str = "") -> None:
+    Without `lossless`, colour is JPEG, which moves some replayed sizes by millimetres.
+    """
+
+    def __init__(self, path: Path, *, lossless: bool = True, fps: float = 30, base_frame: str = "") -> None:
         if path.suffix.lower() != ".mcap":
             raise InputError(f"{path}: a recording is an MCAP file; name it {path.stem}.mcap")
         if path.exists():
@@ -148,6 +151,7 @@ class Recorder:
 
     def _info(self, header: Any, camera: Camera) -> Any:
         model, count = ("rational_polynomial", 8) if len(camera.distortion) > 5 else ("plumb_bob", 5)
+        model, count = ("equidistant", 4) if camera.fisheye else (model, count)
         distortion = np.array([*camera.distortion, 0, 0, 0, 0, 0][:count], np.float64)
         matrices = camera.matrix.ravel(), np.eye(3).ravel(), (camera.matrix @ np.eye(3, 4)).ravel()
         whole = self._new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)

@@ -9,15 +9,13 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
-from rosbags import rosbag1, rosbag2
+from ros_bags import header, image, info, link, packed, save, tf
 from support import CAMERA, WIDE_LENS, detection, sphere, write_set
 
 import fastfruit
 from fastfruit import Camera, Frame, InputError
 from fastfruit.measure.sizing import measure
-from fastfruit.ros.bag_files import typestore
 from fastfruit.ros.recorder import Recorder
-from fastfruit.ros.topics import COMPRESSED, IMAGE, INFO, choose_topics
 
 DEPTH_CAMERA = Camera(424, 240, 300, 300, 213, 118)
 CENTER_M = np.array([0.15, -0.05, 0.6])
@@ -27,13 +25,36 @@ def fruits(outcome):
     return [json.loads(line)["fruits"] for line in outcome[1].splitlines()]
 
 
-def test_a_lossless_replay_is_identical_and_nothing_is_overwritten(cli, tmp_path, view):
+@pytest.mark.parametrize("flags", [(), ("--lossless",)])
+def test_a_replay_is_identical_and_nothing_is_overwritten(cli, tmp_path, view, flags):
     row = write_set(tmp_path / "row", view, "ab")
-    assert cli("record", row, "--out", "row.mcap", "--lossless")[0] == 0
+    assert cli("record", row, "--out", "row.mcap", *flags)[0] == 0
     recorded = (tmp_path / "row.mcap").read_bytes()
     assert fruits(cli("run", "row.mcap", "--json")) == fruits(cli("run", row, "--json", "--track"))
     status, _, errors = cli("record", row, "--out", "row.mcap")
     assert (status, "never overwritten" in errors, (tmp_path / "row.mcap").read_bytes()) == (2, True, recorded)
+
+
+def test_jpeg_is_smaller_and_nearly_the_same(cli, tmp_path, view):
+    row = write_set(tmp_path / "row", view)
+    assert [cli("record", row, "--out", f"{name}.mcap", f"--{name}")[0] for name in ("jpeg", "lossless")] == [0, 0]
+    assert (tmp_path / "jpeg.mcap").stat().st_size < 0.6 * (tmp_path / "lossless.mcap").stat().st_size
+    with fastfruit.open(tmp_path / "jpeg.mcap") as source:
+        assert 0 < np.abs(next(iter(source)).color.astype(int) - view.frame().color).mean() < 3
+
+
+@pytest.mark.parametrize(("seconds", "status"), [("inf", 0), ("1e300", 0), ("nan", 2)])
+def test_any_length_of_recording(cli, tmp_path, view, seconds, status):
+    done = cli("record", write_set(tmp_path / "row", view, "ab"), "--out", "a.mcap", "--seconds", seconds)
+    assert (done[0], "--seconds" in done[2], "2 frames" in done[1]) == (status, bool(status), not status)
+
+
+def test_a_fisheye_stays_one(tmp_path):
+    camera = Camera(64, 48, 30, 30, 31.5, 23.5, (0.1, 0.01, 0, 0), fisheye=True)
+    with closing(Recorder(tmp_path / "a.mcap")) as recorder:
+        recorder.write(Frame(np.zeros((48, 64, 3), np.uint8), np.ones((48, 64), np.uint16), camera))
+    with fastfruit.open(tmp_path / "a.mcap") as source:
+        assert next(iter(source)).camera == camera
 
 
 @pytest.mark.parametrize(
@@ -50,14 +71,14 @@ def test_depth_is_exact_for_us_and_standard_for_another_reader(tmp_path, unit_m,
     assert (replayed.depth == depth).all()
     assert (replayed.stamp_ns, replayed.depth_unit_m) == (frame.stamp_ns, frame.depth_unit_m)
     assert replayed.camera.distortion == camera.distortion
-    assert np.abs(replayed.color.astype(int) - frame.color).max() <= 2
+    assert (replayed.color == frame.color).all()
     with (tmp_path / "a.mcap").open("rb") as file:
         decoded = make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages()
-        image = {channel.topic: message for _, channel, _, message in decoded}[
+        stored = {channel.topic: message for _, channel, _, message in decoded}[
             "/camera/aligned_depth_to_color/image_raw"
         ]
-    values = np.frombuffer(image.data, "u2" if encoding == "16UC1" else "f4") / (1000 if encoding == "16UC1" else 1)
-    assert image.encoding == encoding
+    values = np.frombuffer(stored.data, "u2" if encoding == "16UC1" else "f4") / (1000 if encoding == "16UC1" else 1)
+    assert stored.encoding == encoding
     np.testing.assert_allclose(values, depth.ravel() * frame.depth_unit_m, rtol=1e-6)
 
 
@@ -75,38 +96,13 @@ def test_temperatures_and_poses_are_recorded(tmp_path):
 
 def write_bag(path, *, depth_form="16UC1", depth_delay_s=0.004, with_tf=True):
     """As realsense-ros publishes by default: depth in its own frame, and tf_static."""
-    store = typestore(ros1=(ros1 := path.suffix == ".bag"))
-
-    def new(kind, *fields):
-        return store.types[kind.replace("/", "/msg/")](*fields)
-
-    def header(seconds, frame_id):
-        stamp = new("builtin_interfaces/Time", *divmod(round((100 + seconds) * 1e9), 10**9))
-        return new("std_msgs/Header", *[0] * ros1, stamp, frame_id)
-
-    def info(head, camera):
-        roi = new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
-        matrices = np.zeros(5), camera.matrix.ravel(), np.eye(3).ravel(), (camera.matrix @ np.eye(3, 4)).ravel()
-        return new("sensor_msgs/CameraInfo", head, camera.height, camera.width, "plumb_bob", *matrices, 0, 0, roi)
-
-    def image(head, pixels, encoding):
-        data = pixels.view(np.uint8).ravel()
-        return new("sensor_msgs/Image", head, *pixels.shape[:2], encoding, 0, data.size // len(pixels), data)
-
-    def link(child, x):
-        place, turn = new("geometry_msgs/Vector3", x, 0, 0), new("geometry_msgs/Quaternion", 0, 0, 0, 1)
-        return new(
-            "geometry_msgs/TransformStamped", header(0, "link"), child, new("geometry_msgs/Transform", place, turn)
-        )
-
     depth_m = sphere(CENTER_M - [0.05, 0, 0], 80, DEPTH_CAMERA, 1.5)[0]
-    messages = [("/tf_static", new("tf2_msgs/TFMessage", [link("color", -0.05), link("depth", 0)]))] * with_tf
+    messages = [("/tf_static", tf(link("link", "color", x=-0.05), link("link", "depth")))] * with_tf
     for seconds in (0, 1 / 30, 2 / 30):
         color, depth = header(seconds, "color"), header(seconds + depth_delay_s, "depth")
         if depth_form == "compressed":
             png = cv2.imencode(".png", np.rint(10100 / depth_m - 1009).astype(np.uint16))[1].tobytes()
-            data = np.frombuffer(struct.pack("<iff", 0, 10100, -1009) + png, np.uint8)
-            depth_image = new("sensor_msgs/CompressedImage", depth, "32FC1; compressedDepth png", data)
+            depth_image = packed(depth, "32FC1; compressedDepth png", struct.pack("<iff", 0, 10100, -1009) + png)
         else:
             depth_image = image(
                 depth, depth_m if depth_form == "32FC1" else (1000 * depth_m + 0.5).astype("u2"), depth_form
@@ -117,14 +113,7 @@ def write_bag(path, *, depth_form="16UC1", depth_delay_s=0.004, with_tf=True):
             ("/camera/camera/depth/image_rect_raw" + "/compressedDepth" * (depth_form == "compressed"), depth_image),
             ("/camera/camera/depth/camera_info", info(depth, DEPTH_CAMERA)),
         ]
-    with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=8) as writer:
-        links = {
-            topic: writer.add_connection(topic, m.__msgtype__, typestore=store) for topic, m in dict(messages).items()
-        }
-        for number, (topic, message) in enumerate(messages):
-            serialize = store.serialize_ros1 if ros1 else store.serialize_cdr
-            writer.write(links[topic], number, serialize(message, message.__msgtype__))
-    return path
+    return save(path, messages)
 
 
 @pytest.mark.parametrize(("name", "depth_form"), [("a.bag", "16UC1"), ("b", "32FC1"), ("b", "compressed")])
@@ -153,35 +142,6 @@ def test_a_file_that_is_no_recording(cli, tmp_path, name):
     (tmp_path / name).write_bytes(b"<html>")
     status, _, errors = cli("run", name)
     assert (status, len(errors.splitlines()), "damaged" in errors) == (2, 1, True)
-
-
-@pytest.mark.parametrize(
-    ("color", "depth", "others"),
-    [
-        (
-            "/camera/color/image_raw",
-            "/camera/aligned_depth_to_color/image_raw",
-            ["/camera/depth/image_rect_raw", "/camera/infra1/image_rect_raw", "/camera/color/image_raw/compressed"],
-        ),
-        ("/zed/rgb/image_rect_color", "/zed/depth/depth_registered", ["/zed/left/image_rect_gray"]),
-        ("/rgb/image_raw", "/depth_to_rgb/image_raw", ["/depth/image_raw", "/ir/image_raw", "/rgb_to_depth/image_raw"]),
-        ("/kinect2/qhd/image_color_rect", "/kinect2/qhd/image_depth_rect", ["/kinect2/qhd/image_mono"]),
-        ("/depth_camera/color/image_raw", "/depth_camera/depth/image_raw", []),
-    ],
-)
-def test_each_drivers_topics_are_found(color, depth, others):
-    offered = {name: COMPRESSED if "compressed" in name else IMAGE for name in (*others, depth, color)}
-    offered |= {f"{name.rpartition('/')[0]}/camera_info": INFO for name in (color, depth)}
-    topics = choose_topics(offered)
-    assert (topics.color, topics.depth) == (color, depth)
-    assert topics.depth_info == f"{depth.rpartition('/')[0]}/camera_info"
-
-
-def test_two_cameras_need_a_prefix():
-    offered = {"/left/color/image_raw": IMAGE, "/left2/color/image_raw": IMAGE}
-    with pytest.raises(InputError, match="several colour cameras"):
-        choose_topics(offered)
-    assert choose_topics(offered, "left").color == "/left/color/image_raw"
 
 
 def test_a_replay_keeps_each_frames_own_depth(tmp_path):
