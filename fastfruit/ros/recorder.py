@@ -13,6 +13,7 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.camera.model import Camera
+from fastfruit.camera.plausible import CroppedCamera
 from fastfruit.camera.transforms import quaternions_of
 from fastfruit.errors import InputError, import_extra
 from fastfruit.frame import Frame, time_ns
@@ -153,10 +154,14 @@ class Recorder:
         model, count = ("rational_polynomial", 8) if len(camera.distortion) > 5 else ("plumb_bob", 5)
         model, count = ("equidistant", 4) if camera.fisheye else (model, count)
         distortion = np.array([*camera.distortion, 0, 0, 0, 0, 0][:count], np.float64)
-        matrices = camera.matrix.ravel(), np.eye(3).ravel(), (camera.matrix @ np.eye(3, 4)).ravel()
-        whole = self._new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
-        size = camera.height, camera.width
-        return self._new("sensor_msgs/CameraInfo", header, *size, model, distortion, *matrices, 0, 0, whole)
+        matrix, size, window = camera.matrix, [camera.width, camera.height], [0, 0, 0, 0]
+        if isinstance(camera, CroppedCamera):  # ROS says so by a window in a larger image, here a centred one
+            margins = np.rint(np.array(size) - 1 - 2 * matrix[:2, 2]).astype(int)
+            matrix[:2, 2] += margins.clip(0)
+            size, window = (size + np.abs(margins)).tolist(), [*margins.clip(0).tolist(), camera.height, camera.width]
+        matrices = matrix.ravel(), np.eye(3).ravel(), (matrix @ np.eye(3, 4)).ravel()
+        roi = self._new("sensor_msgs/RegionOfInterest", *window, False)
+        return self._new("sensor_msgs/CameraInfo", header, *size[::-1], model, distortion, *matrices, 0, 0, roi)
 
     def _transform(self, stamp_ns: int, child: str, pose: Array) -> Any:
         place = self._new("geometry_msgs/Vector3", *pose[:3, 3].tolist())

@@ -14,6 +14,7 @@ from support import CAMERA, WIDE_LENS, detection, sphere, write_set
 
 import fastfruit
 from fastfruit import Camera, Frame, InputError
+from fastfruit.camera.plausible import CroppedCamera
 from fastfruit.measure.sizing import measure
 from fastfruit.ros.recorder import Recorder
 
@@ -49,8 +50,11 @@ def test_any_length_of_recording(cli, tmp_path, view, seconds, status):
     assert (done[0], "--seconds" in done[2], "2 frames" in done[1]) == (status, bool(status), not status)
 
 
-def test_a_fisheye_stays_one(tmp_path):
-    camera = Camera(64, 48, 30, 30, 31.5, 23.5, (0.1, 0.01, 0, 0), fisheye=True)
+@pytest.mark.parametrize(
+    "camera",
+    [Camera(64, 48, 30, 30, 31.5, 23.5, (0.1, 0.01, 0, 0), fisheye=True), CroppedCamera(64, 48, 60, 60, 18.25, 33.5)],
+)
+def test_a_fisheye_or_a_cropped_camera_stays_one(tmp_path, camera):
     with closing(Recorder(tmp_path / "a.mcap")) as recorder:
         recorder.write(Frame(np.zeros((48, 64, 3), np.uint8), np.ones((48, 64), np.uint16), camera))
     with fastfruit.open(tmp_path / "a.mcap") as source:
