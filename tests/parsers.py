@@ -59,6 +59,18 @@ def labelme(data, folder):
     _labels(folder, {"a.json": data})
 
 
+def cvat(data, folder):
+    _labels(folder, {"annotations.xml": data})
+
+
+def voc(data, folder):
+    _labels(folder, {"a.xml": data})
+
+
+def label_studio(data, folder):
+    _labels(folder, {"project.json": data})
+
+
 def yolo(data, folder):
     described, _, lines = data.partition(b"\n\n")
     (folder / "images").mkdir(exist_ok=True)  # so that no `path` leads out of the folder
@@ -167,6 +179,32 @@ SAMPLES = {
             imageHeight=24,
         )
         for kind, points in (("circle", [[9, 9], [9, 14]]), ("polygon", [[2, 2], [11, 2], [9, 11]]))
+    ],
+    cvat: [
+        b'<annotations><image id="0" name="a.png" width="32" height="24">%s</image></annotations>' % shapes
+        for shapes in (
+            b'<box label="a" xtl="2" ytl="2" xbr="9" ybr="9" rotation="30"/><points label="top" points="5,2;6,3"/>',
+            b'<mask label="a" rle="1, 4, 1" left="3" top="4" width="3" height="2" group_id="1"/>'
+            b'<ellipse label="a" cx="9" cy="9" rx="4" ry="3" group_id="1"/>',
+            b'<skeleton label="a"><points label="top" points="5,2"/><points label="tip" points="7,9"/></skeleton>',
+        )
+    ],
+    voc: [
+        b"<annotation><size><width>32</width><height>24</height></size><object><name>a</name>%s</object></annotation>"
+        % shape
+        for shape in (
+            b"<bndbox><xmin>2</xmin><ymin>2</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>",
+            b"<polygon><x1>2</x1><y1>2</y1><x2>9</x2><y2>2</y2><x3>5</x3><y3>9</y3></polygon>",
+        )
+    ],
+    label_studio: [
+        b"[%s]" % _json(data={"image": "/a.png"}, annotations=[{"result": [{"value": value | {"labels": ["a"]}}]}])
+        for value in (
+            {"x": 10, "y": 10, "width": 30, "height": 30, "rotation": 20},
+            {"x": 50, "y": 50, "radiusX": 10, "radiusY": 20},
+            {"points": [[10, 10], [50, 10], [30, 60]]},
+            {"rle": [0, 0, 12, 0, 57, 27, 255, 240, 191, 255, 240]},
+        )
     ],
     yolo: [
         b"names: [apple]\npath: .\n\n0 0.5 0.5 0.2 0.2\n0 0.1 0.1 0.5 0.1 0.3 0.6\n",

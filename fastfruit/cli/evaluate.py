@@ -8,6 +8,8 @@ import typer
 from rich.console import Console
 
 from fastfruit.cli import options
+from fastfruit.cli.class_map import ClassMap, parse_class_map
+from fastfruit.errors import warn
 from fastfruit.outputs.terminal import new_table, plain_console, printable, progress_bar
 
 _CAVEATS = {
@@ -28,12 +30,13 @@ _SIZE_COLUMNS = {
 
 def evaluate(
     context: typer.Context,
-    dataset: Annotated[Path, typer.Argument(help="A set with COCO, YOLO or LabelMe labels.")],
+    dataset: Annotated[Path, typer.Argument(help="A labelled set, such as COCO, YOLO, CVAT or Pascal VOC.")],
     crop: options.CropName = None,
     quality: options.Quality = None,
     method: options.Method = None,
     model: options.Model = None,
     classes: options.Classes = None,
+    class_map: ClassMap = "",
     camera: options.Camera = None,
     min_score: options.MinScore = None,
     threads: options.Threads = None,
@@ -44,13 +47,16 @@ def evaluate(
 ) -> None:
     """Score detection, outlines and sizes against a set's labels."""
     from fastfruit.evaluation import scorecard
-    from fastfruit.formats.labels import load_labels
+    from fastfruit.formats.labels import load_labels, with_class_map
 
     config = options.configure(context)
-    labelled = load_labels(dataset).parts("val", "valid", "validation", "test")  # not what another tool trained on
+    (whole,) = with_class_map([load_labels(dataset)], parse_class_map(class_map))
+    labelled = whole.parts("val", "valid", "validation", "test", "testing")  # not what another tool trained on
+    if others := len(whole.pictures) - len(labelled.pictures):
+        warn(f"{dataset}: only the validation and test subsets are scored; {others} other pictures are left out")
     with progress_bar(plain_console(stderr=True)) as progress:
         task = progress.add_task("images", total=len(labelled.pictures))
-        scores = scorecard.evaluate(labelled, config, lambda *_: progress.advance(task))
+        scores = scorecard.evaluate(labelled, config, lambda *_: progress.advance(task), warn)
     if json:
         typer.echo(msgspec.json.encode(scores))
     else:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from fastfruit.cli import options
+from fastfruit.cli.class_map import ClassMap, parse_class_map
 from fastfruit.cli.train import needing_pytorch, report
 from fastfruit.errors import InputError
 from fastfruit.outputs.terminal import plain_console, progress_bar
@@ -20,6 +21,7 @@ def label(
     source: Annotated[Path, typer.Argument(help="Photos, a video, a recording, or a labelled set to complete.")],
     out: Annotated[Path, typer.Option(help="A new folder for the images and their COCO labels.", metavar="DIR")],
     crop: options.CropName = None,
+    class_map: ClassMap = "",
     examples: Annotated[
         Path | None, typer.Option(help="A few labelled photos of a new crop, to learn from first.", metavar="SET")
     ] = None,
@@ -39,7 +41,7 @@ def label(
         raise InputError(f"label reads files; make one with: fastfruit record {source} --out row.mcap")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not an empty folder; choose another --out")
-    labeller = Labeller(source, config, frames)
+    labeller = Labeller(source, config, frames, parse_class_map(class_map))
     with ExitStack() as stack:
         if examples:
             with needing_pytorch():

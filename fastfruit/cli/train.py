@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from fastfruit.cli.class_map import ClassMap, parse_class_map
 from fastfruit.errors import InputError, warn
 from fastfruit.methods import LEARNED_METHODS
 from fastfruit.outputs.terminal import printable
@@ -15,7 +16,7 @@ from fastfruit.outputs.terminal import printable
 
 def train(
     datasets: Annotated[
-        list[Path] | None, typer.Argument(help="Sets with COCO, YOLO or LabelMe labels. The first names the crops.")
+        list[Path] | None, typer.Argument(help="Labelled sets, as for eval. The first names the crops.")
     ] = None,
     method: Annotated[
         str | None, typer.Option(help="fused, keypoints or thermal.", show_default="by the labels")
@@ -28,6 +29,7 @@ def train(
     crops: Annotated[
         str | None, typer.Option(help="The crops to learn.", metavar="NAME,...", show_default="the first set's")
     ] = None,
+    class_map: ClassMap = "",
     quality: Annotated[Literal["fast", "accurate"], typer.Option(help="The kind of model.")] = "fast",
     prune: Annotated[bool, typer.Option("--prune", help="Halve the detector's inner widths, for speed.")] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
@@ -36,6 +38,8 @@ def train(
     fault, accurate = "", quality == "accurate"
     if accurate and (prune or method not in (None, "fused")):
         raise InputError("the accurate model is only a detector; leave --method and --prune out")
+    if method == "thermal" and class_map:
+        raise InputError("the thermal SVM knows one class, whatever its name; leave --class-map out")
     if method == "thermal":
         with needing_pytorch():
             from fastfruit.training.thermal import train_thermal
@@ -47,7 +51,9 @@ def train(
             from fastfruit.training.fit import Schedule
 
         names = tuple(dict.fromkeys(name.strip().lower() for name in crops.split(","))) if crops else ()
-        recipe = training.Recipe(Schedule(minutes, seed, prune), method, start, names, accurate)
+        recipe = training.Recipe(
+            Schedule(minutes, seed, prune), method, start, names, accurate, class_map=parse_class_map(class_map)
+        )
         info, fault = training.train(datasets, out, recipe, report)
         method = "keypoints" if info.keypoints else "fused"
     else:

@@ -27,8 +27,9 @@ class AveragePrecision:
         self._found += [self._entry(image, fruit.label, fruit.box) | {"score": fruit.score} for fruit in fruits]
 
     def scores(self) -> dict[str, float | None]:
-        if not self._truth or not self._found:
-            return dict.fromkeys(("ap", "ap50"), 0.0 if self._truth else None)
+        has_fruit = not all(label["iscrowd"] for label in self._truth)  # without any, COCO's score is -1
+        if not has_fruit or not self._found:
+            return dict.fromkeys(("ap", "ap50"), 0.0 if has_fruit else None)
         categories = [{"id": number, "name": name} for name, number in self._ids.items()]
         truth = COCO({"images": self._images, "annotations": self._truth, "categories": categories})
         scoring = COCOeval_faster(truth, truth.loadRes(self._found), "bbox")

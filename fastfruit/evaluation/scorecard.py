@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfruit.camera.calibration import load_calibration
 from fastfruit.config import Config
-from fastfruit.crops import crop_named
+from fastfruit.crops import CROPS
 from fastfruit.detections.boxes import box_ious
 from fastfruit.errors import InputError
 from fastfruit.evaluation import average_precision
@@ -15,40 +15,62 @@ from fastfruit.evaluation.keypoints import KeypointScores
 from fastfruit.evaluation.matching import MATCH_IOU, match
 from fastfruit.evaluation.outlines import OutlineScores, ratio
 from fastfruit.evaluation.sizes import SizeScores
+from fastfruit.formats.class_names import crop_in
 from fastfruit.formats.labels import Annotation, LabelledSet, Picture
 from fastfruit.frame import Frame
 from fastfruit.pipeline import Pipeline
 from fastfruit.result import Fruit
 from fastfruit.sources.labelled import LabelledFrames
 from fastfruit.sources.parallel import in_order
+from fastfruit.sources.source import text_name
 
 SCORES_VERSION = 1
 
 
 OnMistakes = Callable[[Picture, list[Annotation], list[Fruit]], None]  # a picture, its missed and its false fruit
+Report = Callable[[str], None]
 
 
-def evaluate(labelled: LabelledSet, config: Config, on_mistakes: OnMistakes = lambda *_: None) -> dict[str, Any]:
-    """A picture that cannot be read is an error: scores without it would not be this set's."""
+def evaluate(
+    labelled: LabelledSet, config: Config, on_mistakes: OnMistakes = lambda *_: None, report: Report = lambda _: None
+) -> dict[str, Any]:
+    """A picture that cannot be read is an error: scores without it would not be this set's.
+
+    `report` is told of the classes that count as another, and of the labels that do not count.
+    """
     frames = LabelledFrames(labelled, load_calibration(config.camera) if config.camera else None)
-    scorecard = _Scorecard(labelled, config, on_mistakes)
+    scorecard = _Scorecard(labelled, config, on_mistakes, report)
     finds = in_order(lambda picture: scorecard.find(frames.read(picture)), labelled.pictures, config.threads)
     for picture, found in zip(labelled.pictures, finds, strict=True):
         scorecard.add(picture, *found.result())
     return scorecard.scores()
 
 
+def _check_classes(labelled: LabelledSet, classes: tuple[str, ...], config: Config) -> None:
+    names = list(dict.fromkeys(labelled.names.values()))
+    if names and not any(crop_in(name, classes) for name in names):
+        detected = [name for name, crop in CROPS.items() if crop.model and not config.model]
+        known = next(filter(None, (crop_in(name, detected) for name in names)), None)
+        raise InputError(
+            f"{labelled.folder}: the labels are of {', '.join(names)}, but the model finds {', '.join(classes)}; "
+            f"choose {f'--crop {known}' if known else 'another --model'}, or give --class-map NAME={classes[0]}"
+        )
+
+
 class _Scorecard:
-    def __init__(self, labelled: LabelledSet, config: Config, on_mistakes: OnMistakes) -> None:
-        self._set, self._on_mistakes = labelled, on_mistakes
+    def __init__(self, labelled: LabelledSet, config: Config, on_mistakes: OnMistakes, report: Report) -> None:
+        self._on_mistakes = on_mistakes
         self._pipeline = Pipeline(config.for_files())
         self._eager = Pipeline(config.for_files(), min_score=min(average_precision.MIN_SCORE, config.min_score))
         self._classes = self._pipeline.classes
-        if not set(self._classes) & set(labelled.names.values()):
-            known = [name for name in labelled.names.values() if crop_named(name).model and not config.model]
-            raise InputError(
-                f"{labelled.folder}: the labels are of {', '.join(labelled.names.values())}, but the model finds "
-                f"{', '.join(self._classes)}; choose {f'--crop {known[0]}' if known else 'another --model'}"
+        _check_classes(labelled, self._classes, config)
+        self._set = labelled.as_crops(self._classes, report)
+        self._left_out = {name: count for name, count in self._set.counts().items() if name not in self._classes}
+        labels = (label for picture in labelled.pictures for label in labelled.annotations[picture.id])
+        self._ignored = sum(bool(one.iscrowd) and self._set.names[one.category_id] in self._classes for one in labels)
+        if self._ignored:
+            report(
+                f"{labelled.folder}: {self._ignored} labels are marked as a crowd or as difficult, and are not scored"
             )
         self._precision = average_precision.AveragePrecision(self._classes)
         self._outlines, self._sizes = OutlineScores(), SizeScores()
@@ -99,12 +121,14 @@ class _Scorecard:
         partial = self._set.completeness == "partial"
         return {
             "version": SCORES_VERSION,
-            "dataset": self._set.folder.resolve().name,
+            "dataset": text_name(self._set.folder.resolve().name),
             "method": self._pipeline.config.method,
             "min_score": self._pipeline.config.min_score,
             "labels": self._set.completeness,
             "images": len(self._set.pictures),
             "labelled": self._labelled,
+            "ignored": self._ignored,
+            "left_out": self._left_out,
             "matched": self._matched,
             "unmatched": self._unmatched,
             "balls": self._balls,

@@ -9,9 +9,10 @@ import cv2
 import msgspec
 
 from fastfruit.config import Config
-from fastfruit.crops import crop_named
+from fastfruit.crops import CROPS, crop_named
 from fastfruit.errors import InputError, warn_once
-from fastfruit.formats.labels import LabelledSet, Picture, coco, has_labels, load_labels
+from fastfruit.formats.class_names import crop_in
+from fastfruit.formats.labels import LabelledSet, Picture, coco, has_labels, load_labels, with_class_map
 from fastfruit.formats.labels.model import Annotation
 from fastfruit.frame import Frame
 from fastfruit.inference.model import ACCURATE, SHIPPED
@@ -24,6 +25,7 @@ from fastfruit.runtime import Runtime
 from fastfruit.sources import Source, open_source
 from fastfruit.sources.labelled import LabelledFrames
 from fastfruit.sources.parallel import in_order
+from fastfruit.sources.source import text_name
 
 JPEG_QUALITY = 97
 UNSURE_FROM = 0.15  # the scores that count towards a frame's uncertainty
@@ -33,9 +35,11 @@ _Item = tuple[Frame, Picture, list[Annotation]]
 class Labeller:
     """A source that has labels keeps them, and gains those that it lacks."""
 
-    def __init__(self, path: Path, config: Config, frames: int) -> None:
+    def __init__(self, path: Path, config: Config, frames: int, class_map: dict[str, str] | None = None) -> None:
         self._path, self._config, self._frames = path, config, frames
-        self._old = load_labels(path) if has_labels(path) else None
+        self._old = with_class_map([load_labels(path)], class_map or {})[0] if has_labels(path) else None
+        if class_map and self._old is None:
+            raise InputError(f"{path} has no labels to rename; leave --class-map out")
         self.skipped: list[str] = []
         if self._old is None:
             with open_source(path, config) as source:  # a wrong path shows before any training
@@ -80,7 +84,7 @@ class Labeller:
         if config.model or config.crop_is_chosen or config.classes or self._old is None:
             return config
         used = {self._old.names[label.category_id] for group in self._old.annotations.values() for label in group}
-        names = [shows] if shows else sorted(used)
+        names = [shows] if shows else sorted({crop_in(name, CROPS) or name for name in used})
         if unknown := [name for name in names if not crop_named(name).model]:
             raise InputError(
                 f"the accurate model does not know {unknown[0]!r}; teach it with --examples, or give --crop"
@@ -97,7 +101,7 @@ class Labeller:
                 if picture.shows != _known(picture.shows) and not is_told:
                     warn_once(f"the unlabelled images of {picture.shows} are left out; the model lacks that crop")
                 else:
-                    kept = msgspec.structs.replace(picture, group=picture.photo)  # so that the same ones are held out
+                    kept = msgspec.structs.replace(picture, group=text_name(picture.photo))  # to hold the same ones out
                     yield frames.read(picture), kept, self._old.annotations[picture.id]
             return
         with open_source(self._path, self._config) as source:

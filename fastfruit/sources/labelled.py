@@ -6,6 +6,7 @@ from fastfruit.camera.calibration import Calibration
 from fastfruit.formats.labels import LabelledSet, Picture
 from fastfruit.frame import Frame
 from fastfruit.sources.pictures import PictureFolder
+from fastfruit.sources.source import text_name
 
 
 class LabelledFrames:
@@ -17,6 +18,6 @@ class LabelledFrames:
 
     def read(self, picture: Picture) -> Frame:
         path = self._root / picture.file_name
-        frame = self._open(path.parent).read(path, 0, self._root.name)
+        frame = self._open(path.parent).read(path, 0, text_name(self._root.name))
         picture.check_size(path, frame.color.shape[1], frame.color.shape[0])
         return frame

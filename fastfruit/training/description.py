@@ -19,6 +19,12 @@ _NAMES = {"revolution": "solid of revolution", "squat": "squat body", "squat-or-
 _Labels = list[tuple[Picture, Annotation]]
 
 
+def as_learnt(sets: list[LabelledSet], names: tuple[str, ...], report: Callable[[str], None]) -> list[LabelledSet]:
+    """With each class under the name of the crop that `describe` will take it for."""
+    crops = (*names, *CROPS, BALL) if names else (*sets[0].classes(), BALL)
+    return [labelled.as_crops(crops, report) for labelled in sets]
+
+
 def describe(
     sets: list[LabelledSet],
     names: tuple[str, ...],

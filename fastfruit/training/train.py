@@ -2,8 +2,8 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -15,17 +15,18 @@ from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.crops import CROPS, crop_named
 from fastfruit.errors import InputError
-from fastfruit.formats.labels import LabelledSet, load_labels
+from fastfruit.formats.labels import LabelledSet, load_labels, with_class_map
 from fastfruit.formats.patch import union
 from fastfruit.inference.layout import INFO_FILE, WEIGHTS_FILE, ModelInfo
 from fastfruit.inference.model import ACCURATE, GENERAL_MODEL, KEYPOINTS_MODEL, Model
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods.learned.mask_network import MaskNetwork
 from fastfruit.sources.labelled import LabelledFrames
+from fastfruit.sources.source import text_name
 from fastfruit.training.accurate import train_head
 from fastfruit.training.calibration import calibrate
 from fastfruit.training.composer import Composer
-from fastfruit.training.description import describe
+from fastfruit.training.description import as_learnt, describe
 from fastfruit.training.export import export
 from fastfruit.training.fit import Schedule, fit
 from fastfruit.training.networks import Networks
@@ -47,6 +48,7 @@ class Recipe:
     crops: tuple[str, ...] = ()
     accurate: bool = False
     validates: bool = True
+    class_map: Mapping[str, str] = field(default_factory=dict)
 
 
 def train(datasets: list[Path], out: Path, recipe: Recipe, report: Report) -> tuple[ModelInfo, str]:
@@ -55,7 +57,7 @@ def train(datasets: list[Path], out: Path, recipe: Recipe, report: Report) -> tu
         raise InputError(f"{out} already holds a model; choose another --out")
     if out.exists() and not (out / CHECKPOINT_FILE).exists() and any(p.suffix != ".partial" for p in out.iterdir()):
         raise InputError(f"{out} is not empty; choose another --out")
-    sets = [load_labels(path) for path in datasets]
+    sets = as_learnt(with_class_map([load_labels(path) for path in datasets], recipe.class_map), recipe.crops, report)
     for labelled in sets:
         labelled.check_pictures()
     base, info = _plan(sets, recipe, report)
@@ -152,7 +154,8 @@ def _train_networks(
 
 def _identity(sets: list[LabelledSet], info: ModelInfo, base: Model | None, prune: bool) -> str:
     """A checkpoint is continued only by a run of the same labels, from the same model."""
-    labels = [(labelled.pictures, [labelled.annotations[p.id] for p in labelled.pictures]) for labelled in sets]
+    pictures = [[msgspec.structs.replace(p, file_name=text_name(p.file_name)) for p in s.pictures] for s in sets]
+    labels = [(own, [labelled.annotations[p.id] for p in own]) for labelled, own in zip(sets, pictures, strict=True)]
     return hashlib.sha256(msgspec.json.encode([info, base and base.folder.name, prune, labels])).hexdigest()
 
 

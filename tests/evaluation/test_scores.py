@@ -1,6 +1,7 @@
 """Each measure on a case worked out by hand."""
 
 import json
+import os
 from types import SimpleNamespace
 
 import numpy as np
@@ -99,3 +100,24 @@ def test_eval_names_what_is_wrong_with_the_labels(cli, tmp_path, view, old, new,
     status, _, errors = cli("eval", labels.parent)
     assert (status, len(errors.splitlines())) == (2, 1)
     assert cause in errors
+
+
+def test_only_crowds_give_no_ap():
+    scores = AveragePrecision(("apple",))
+    scores.add([("apple", Annotation(1, 1, (0, 0, 10, 10), iscrowd=1))], [fruit()])
+    assert scores.scores() == {"ap": None, "ap50": None}
+
+
+def test_eval_maps_classes_and_counts_what_it_leaves_out(cli, tmp_path, view):
+    file = write_set(tmp_path / os.fsdecode(b"r\xe9colte"), view) / "annotations.json"
+    labels, names = json.loads(file.read_text()), ["Rotten_Apple", "fuji", "apple leaf"]
+    labels["categories"] = [{"id": number, "name": name} for number, name in enumerate(names)]
+    labels["annotations"] = [label | {"category_id": n % 3} for n, label in enumerate(labels["annotations"][:6])]
+    file.write_text(json.dumps(labels))
+    _, out, errors = cli("eval", file.parent, "--json")
+    assert (json.loads(out)["labelled"], json.loads(out)["left_out"]) == (2, {"fuji": 2, "apple leaf": 2})
+    assert "counting rotten_apple as apple" in errors
+    assert "left out: 2 of fuji, 2 of apple leaf" in errors
+    scores = json.loads(cli("eval", file.parent, "--json", "--class-map", "Fuji=apple, rotten_apple=")[1])
+    assert (scores["labelled"], scores["left_out"]) == (2, {"other": 2, "apple leaf": 2})
+    assert "'gala', which is no class" in cli("eval", file.parent, "--class-map", "gala=apple")[2]

@@ -76,6 +76,37 @@ def test_the_boxes_are_those_of_its_own_predictor(view, tmp_path, monkeypatch, n
     assert [fruit.box for fruit in only] == [fruit.box for fruit in ours if fruit.label == ours[-1].label]
 
 
+def test_rt_detr_gives_the_boxes_of_its_own_predictor(view, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", YOLO_CONFIG_DIR=str(tmp_path))
+    import onnx
+    import torch
+    from ultralytics import RTDETR
+
+    torch.manual_seed(0)
+    picture, model = np.ascontiguousarray(view.color[:437, :611]), RTDETR("yolov8n-rtdetr.yaml")
+    for module in model.model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1.0
+    with torch.no_grad():  # so that the scores depend on the picture
+        model.model.train()(torch.from_numpy(cv2.dnn.blobFromImage(picture, 1 / 255, (320, 320), swapRB=True)))
+        model.model.model[-1].dec_score_head[-1].bias.fill_(-2)
+    path = model.export(format="onnx", imgsz=320, simplify=False)
+    scores = RTDETR(path).predict(picture, conf=0.01, imgsz=320)[0].boxes.conf.numpy()[4:30]
+    min_score = float(scores[np.diff(scores).argmin() :][:2].mean())
+    (theirs,) = RTDETR(path).predict(picture, conf=min_score, imgsz=320)
+    expected = theirs.boxes.xyxy.numpy().clip(0, [611, 437] * 2)
+    for _ in ("with the head's name", "and without it, as older exports are"):
+        ours = np.array(
+            [fruit.box for fruit in Pipeline(model=path, min_score=min_score).process(Frame(picture)).fruits]
+        )
+        assert len(ours) == len(expected) > 3
+        assert np.abs(ours[:, None] - expected).max(axis=2).min(axis=0).max() <= 1
+        graph = onnx.load(path)
+        onnx.helper.set_model_props(graph, {p.key: p.value for p in graph.metadata_props if p.key != "head"})
+        onnx.save(graph, path)
+
+
 def test_a_classifier_is_refused(view, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match="classify"):

@@ -1,14 +1,19 @@
 """COCO labels: one file, or one in each of a set's parts."""
 
 import os
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
 
 import msgspec
+import numpy as np
 
 from fastfruit.crops import KEYPOINTS
 from fastfruit.errors import InputError
-from fastfruit.formats.documents import read_document, write_whole
+from fastfruit.formats.documents import parsing, read_document, write_whole
+from fastfruit.formats.images import read_header
+from fastfruit.formats.labels import label_studio, labelme
 from fastfruit.formats.labels.model import (
     Annotation,
     Completeness,
@@ -16,10 +21,12 @@ from fastfruit.formats.labels.model import (
     Picture,
     RunLengths,
     check_count,
-    first_file,
     in_our_order,
+    picture_named,
 )
+from fastfruit.formats.labels.shapes import rectangle
 
+NAME = "COCO's annotations.json"
 # Ours, Roboflow's, CVAT's and Label Studio's.
 _PATTERNS = (
     "annotations.json",
@@ -27,7 +34,9 @@ _PATTERNS = (
     "*/_annotations.coco.json",
     "annotations/*.json",
     "result.json",
+    "instances_*.json",
 )
+_OTHER_TASKS = ("captions_", "image_info_", "labels_", "panoptic_", "stuff_")  # that lie beside instances_….json
 
 
 class _Category(msgspec.Struct):
@@ -38,40 +47,59 @@ class _Category(msgspec.Struct):
 
 class _Info(msgspec.Struct):
     labels: Completeness = "complete"
+    contributor: Any = None
+    date_created: Any = None
+
+
+class _Annotation(Annotation, omit_defaults=True):
+    attributes: Any = None  # CVAT's
 
 
 class _Coco(msgspec.Struct):
-    images: list[Picture]
+    images: list[dict[str, Any]]
     categories: list[_Category]
-    annotations: list[Annotation]
+    annotations: list[_Annotation]
     info: _Info | None = None
 
 
-def find_files(folder: Path) -> list[Path]:
+def is_own(path: Path) -> bool:
+    return True
+
+
+def find(folder: Path) -> list[Path]:
     found = ([path for path in sorted(folder.glob(pattern)) if path.name[0] != "."] for pattern in _PATTERNS)
-    return next(filter(None, found), [])
+    files = [path for path in next(filter(None, found), []) if not (labelme.is_own(path) or label_studio.is_own(path))]
+    return [path for path in files if not path.name.startswith(_OTHER_TASKS)] or files
 
 
 def load(files: list[Path], folder: Path) -> LabelledSet:
     ids: dict[str, int] = {}
     pictures: dict[str, Picture] = {}
     annotations: dict[int | str, list[Annotation]] = defaultdict(list)
+    subsets: dict[int | str, str] = {}
+    left_out: Counter[str] = Counter()
     for file in files:
         coco = read_document(file, _Coco, "COCO label file")
         categories = {category.id: category for category in coco.categories}
         own_ids = {key: ids.setdefault(category.name.strip().lower(), len(ids)) for key, category in categories.items()}
-        listed = {picture.id: picture for picture in coco.images}
+        subset = re.sub("^(instances|person_keypoints|[a-z]+)_", "", file.stem)
+        homes = file.parent, file.parent.parent if file.parent.name == "annotations" else folder
+        located = [_picture(image, file, homes, subset) for image in coco.images]
+        listed = {picture.id: picture for picture, _ in located}
         if not listed:
             raise InputError(f"{file}: the labels list no images")
         earlier = {key: list(labels) for key, labels in annotations.items()}
         given_names: dict[str, str] = {}
-        for key, picture in listed.items():
-            name = _locate(picture.file_name.replace("\\", "/"), file, folder)
+        for picture, path in located:
+            key, name = picture.id, os.path.relpath(path, folder)
             if given_names.setdefault(name, picture.file_name) != picture.file_name:
                 raise InputError(f"{file}: {given_names[name]} and {picture.file_name} are missing; keep their folders")
             picture.id, picture.file_name = len(pictures), name
             listed[key] = pictures.setdefault(name, picture)  # several files may label one picture
-        for label in coco.annotations:
+            subsets[listed[key].id] = subset
+        masks_are_fruit = _calls_masks_crowds(coco)
+        for saved in coco.annotations:
+            label = _label(saved, masks_are_fruit, file)
             if label.image_id not in listed or label.category_id not in categories:
                 raise InputError(
                     f"{file}: a label names image {label.image_id} and category {label.category_id}, "
@@ -85,7 +113,10 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
                 raise InputError(f"{file}: a mask of {picture.file_name} is for another picture size")
             label.keypoints = in_our_order(label.keypoints or [], categories[label.category_id].keypoints)
             label.image_id, label.category_id = picture.id, own_ids[label.category_id]
-            label.bbox = label.bbox or _box_of_mask(label, picture, file)
+            if not (box := label.bbox or _box_of_mask(label, picture)):
+                left_out["labels without a box or an outline"] += 1
+                continue
+            label.bbox = box
             label.check_inside(picture, file)
             twin = next((other for other in earlier.get(picture.id, ()) if other.bbox == label.bbox), None)
             if twin is None:
@@ -94,7 +125,43 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
             else:
                 twin.keypoints = twin.keypoints or label.keypoints
     names = {key: name for name, key in ids.items()}
-    return LabelledSet(folder, (coco.info or _Info()).labels, names, list(pictures.values()), annotations)
+    completeness = (coco.info or _Info()).labels
+    return LabelledSet(folder, completeness, names, list(pictures.values()), annotations, subsets, left_out)
+
+
+def _picture(image: dict[str, Any], file: Path, homes: tuple[Path, Path], subset: str) -> tuple[Picture, Path]:
+    """Label Studio states no size for a picture that it could not open."""
+    path = picture_named(str(image.get("file_name")), file, homes, subset)
+    if not (image.get("width") and image.get("height")):
+        image["width"], image["height"] = read_header(path).upright_size
+    with parsing(file, "COCO label file"):
+        return msgspec.convert(image, Picture, strict=False), path
+
+
+def _calls_masks_crowds(coco: _Coco) -> bool:
+    """CVAT does so for every mask. Its files have attributes, or its library's blank credits."""
+    return (
+        any(label.attributes is not None for label in coco.annotations)
+        or (coco.info is not None and coco.info.contributor == coco.info.date_created == "")
+        or all(label.iscrowd and isinstance(label.segmentation, RunLengths) for label in coco.annotations)
+    )
+
+
+def _label(saved: _Annotation, masks_are_fruit: bool, file: Path) -> Annotation:
+    """CVAT keeps a box's rotation among its attributes."""
+    label = Annotation(*msgspec.structs.astuple(saved)[:-1])
+    attributes = saved.attributes if isinstance(saved.attributes, dict) else {}
+    if label.iscrowd and isinstance(label.segmentation, RunLengths) and masks_are_fruit:
+        label.iscrowd = int(attributes.get("is_crowd") is True or attributes.get("iscrowd") is True)
+    if (
+        isinstance(degrees := attributes.get("rotation"), int | float)
+        and not label.segmentation
+        and len(label.bbox) == 4
+    ):
+        with parsing(file, "COCO label file"):
+            corners = rectangle(*label.box, degrees)
+        label.bbox = (*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist()) if degrees else label.bbox
+    return label
 
 
 def write(labelled: LabelledSet, description: str) -> None:
@@ -117,21 +184,7 @@ def write(labelled: LabelledSet, description: str) -> None:
     write_whole(labelled.folder / _PATTERNS[0], msgspec.json.encode(document))
 
 
-def _box_of_mask(label: Annotation, picture: Picture, file: Path) -> tuple[float, ...]:
+def _box_of_mask(label: Annotation, picture: Picture) -> tuple[float, ...]:
     """Some tools leave the box of an outlined object empty."""
-    if (patch := label.patch(picture.width, picture.height)) is None:
-        raise InputError(f"{file}: a label of {picture.file_name} has no box and no outline; delete it")
-    return patch.x, patch.y, *patch.mask.shape[::-1]
-
-
-def _locate(name: str, file: Path, folder: Path) -> str:
-    """Labelling tools often leave out the picture's folder, or keep the path of another machine."""
-    part, homes = (
-        file.stem.rpartition("_")[2],
-        (file.parent, file.parent.parent if file.parent.name == "annotations" else folder),
-    )
-    inner = ("", "color", "images", f"images/{part}", part)
-    places = (home / under / tail for tail in (name, Path(name).name) for home in homes for under in inner)
-    if (path := first_file(places)) is None:
-        raise InputError(f"{file}: the labels name {name}, which is not there; put the pictures beside the labels")
-    return os.path.relpath(path, folder)
+    patch = label.patch(picture.width, picture.height)
+    return (patch.x, patch.y, *patch.mask.shape[::-1]) if patch else ()

@@ -2,10 +2,13 @@
 
 import math
 import os
+import re
 import zlib
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Literal
 
 import msgspec
@@ -14,13 +17,17 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.crops import KEYPOINTS
 from fastfruit.errors import InputError, warn_once
-from fastfruit.formats.images import MAX_PIXELS, read_header
+from fastfruit.formats.class_names import crop_in
+from fastfruit.formats.documents import as_text
+from fastfruit.formats.images import IMAGE_SUFFIXES, MAX_PIXELS, read_header
 from fastfruit.formats.labels.runs import from_polygons, from_runs
 from fastfruit.formats.patch import Patch, union
 
 Completeness = Literal["complete", "foreground", "partial"]
 SURE_SCORE = 0.5  # training takes a model-labelled fruit with a lower score for neither fruit nor background
 MAX_LABELS = 5000  # in one picture
+UNLABELLED, TAGS = "pictures without labels", "tags of whole pictures"
+_LABEL_FOLDERS, _PICTURE_FOLDERS = ("annotations", "labels", "xml", "xmls"), ("JPEGImages", "images", "Images", "img")
 _Side = Annotated[int, msgspec.Meta(gt=0)]
 _SYNONYMS = {"stem": "peduncle", "stalk": "peduncle", "centre": "center", "tip": "bottom"}
 
@@ -121,6 +128,8 @@ class LabelledSet:
     names: dict[int, str]  # by category id
     pictures: list[Picture]
     annotations: dict[int | str, list[Annotation]]  # by picture id
+    subsets: dict[int | str, str] = field(default_factory=dict)  # likewise, where the labels name one
+    left_out: Counter[str] = field(default_factory=Counter)  # what its files hold, and this does not
 
     @property
     def has_keypoints(self) -> bool:
@@ -129,6 +138,30 @@ class LabelledSet:
     def naming(self, classes: tuple[str, ...]) -> "LabelledSet":
         """Also lists these classes, so that a set without fruit can be scored for false finds."""
         return replace(self, names=self.names | {-1 - number: name for number, name in enumerate(classes)})
+
+    def renamed(self, class_map: Mapping[str, str]) -> "LabelledSet":
+        return replace(self, names={key: class_map.get(name, name) for key, name in self.names.items()})
+
+    def as_crops(self, crops: Collection[str], report: Callable[[str], None]) -> "LabelledSet":
+        """A class that has a crop's name as a word becomes that crop. A line names each such class, and all others."""
+        counts = self.counts()
+        class_map = {name: crop for name in self.names.values() if (crop := crop_in(name, crops))}
+        if taken := [f"{name} as {crop}" for name, crop in class_map.items() if name != crop and counts[name]]:
+            report(f"{self.folder}: counting {', '.join(taken)}; --class-map changes that")
+        if others := Counter({f"of {name}": count for name, count in counts.items() if name not in class_map}):
+            report(f"{self.folder}: labels left out: {counted(others)}; --class-map NAME=CROP counts them")
+        return self.renamed(class_map)
+
+    def counts(self) -> Counter[str]:
+        """Of the labels, by their class."""
+        return Counter(self.names[label.category_id] for p in self.pictures for label in self.annotations[p.id])
+
+    def counting_unlabelled(self) -> "LabelledSet":
+        """Also counts the pictures that lie beside its own."""
+        own = {self.folder / picture.file_name for picture in self.pictures}
+        beside = {path for folder in {path.parent for path in own} for path in folder.iterdir() if path.name[0] != "."}
+        self.left_out.update(UNLABELLED for path in beside - own if path.suffix.lower() in IMAGE_SUFFIXES)
+        return self
 
     def check_pictures(self) -> None:
         """From their headers alone."""
@@ -149,13 +182,18 @@ class LabelledSet:
         return tuple(dict.fromkeys(name for key, name in self.names.items() if key in used))
 
     def parts(self, *names: str) -> "LabelledSet":
-        """The pictures in folders of these names, or all if there are none."""
-        chosen = [p for p in self.pictures if {*names} & {part.lower() for part in Path(p.file_name).parent.parts}]
+        """The pictures in subsets or folders of these names, as in val2017 or obj_Test_data; or else all."""
+        named = re.compile(
+            rf"(obj_|images_)?({'|'.join(names)})[ _-]?([0-9]*|set|data|images)", re.IGNORECASE
+        ).fullmatch
+        chosen = [
+            p for p in self.pictures if any(map(named, [self.subsets.get(p.id, ""), *Path(p.file_name).parts[:-1]]))
+        ]
         return replace(self, pictures=chosen or self.pictures)
 
     def split(self, share: float) -> tuple["LabelledSet", "LabelledSet"]:
         """The rest, and about `share` of the photos. A photo's tiles stay together, and the choice never changes."""
-        photos = sorted({picture.photo for picture in self.pictures}, key=lambda name: zlib.crc32(name.encode()))
+        photos = sorted({picture.photo for picture in self.pictures}, key=lambda name: zlib.crc32(os.fsencode(name)))
         held = set(photos[: min(math.ceil(share * len(photos)), len(photos) - 1)])
         rest, chosen = ([p for p in self.pictures if (p.photo in held) == side] for side in (False, True))
         return replace(self, pictures=rest), replace(self, pictures=chosen)
@@ -164,6 +202,38 @@ class LabelledSet:
 def first_file(places: Iterable[Path]) -> Path | None:
     """Unlike `Path.is_file`, this takes a name that is too long for one that is not there."""
     return next(filter(os.path.isfile, places), None)
+
+
+def picture_named(name: str, file: Path, homes: Iterable[Path], subset: str) -> Path:
+    """Labelling tools often leave out the picture's folder, or keep the path of another machine."""
+    name, inner = name.replace("\\", "/"), ("", "color", "images", f"images/{subset}", subset)
+    places = (home / under / tail for tail in (name, Path(name).name) for home in homes for under in inner)
+    if (path := first_file(places)) is None:
+        raise InputError(f"{file}: the labels name {name}, which is not there; put the pictures beside the labels")
+    return path
+
+
+def picture_beside(file: Path, name: str, *, own_name_first: bool = False) -> Path:
+    """Of a file that labels one picture: in its folder, or in the images folder beside its own."""
+    homes, named = [file.parent], PureWindowsPath(name)
+    for parent in (parent for parent in file.parents if parent.name.lower() in _LABEL_FOLDERS):
+        homes += [parent.parent / other / file.parent.relative_to(parent) for other in (*_PICTURE_FOLDERS, "")]
+    stated = [home / tail for home in homes for tail in (named.as_posix(), named.name)]
+    suffixes = [named.suffix, *(case(suffix) for suffix in sorted(IMAGE_SUFFIXES) for case in (str.lower, str.upper))]
+    alike = (home / f"{file.stem}{suffix}" for home in homes for suffix in suffixes)
+    if place := first_file(chain(alike, stated) if own_name_first else chain(stated, alike)):
+        return place
+    raise InputError(f"{file}: the labels name {name}, which is not there; put the picture beside its labels")
+
+
+def head_of(path: Path) -> str:
+    """Enough of a text file to tell its format."""
+    with path.open("rb") as file:
+        return as_text(file.read(4096), "replace").lstrip()
+
+
+def counted(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {what}" for what, count in counts.most_common())
 
 
 def check_count(labels: int, file: Path) -> None:

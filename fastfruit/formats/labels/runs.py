@@ -28,6 +28,13 @@ def from_polygons(polygons: list[list[float]], width: int, height: int) -> Patch
     return _tight(x, y, coco_mask.decode(coco_mask.merge(parts)))
 
 
+def to_runs(patch: Patch, width: int, height: int) -> list[int]:
+    """Down the columns of the whole picture."""
+    columns, rows = np.nonzero(np.diff(patch.mask.T, prepend=False, append=False))
+    changes = (patch.x + columns) * height + patch.y + rows
+    return [int(run) for run in np.diff(changes, prepend=0, append=width * height)]
+
+
 def _tight(x: int, y: int, mask: Array) -> Patch | None:
     patch = Patch(x, y, np.ascontiguousarray(mask, bool)).tight()
     return patch._replace(mask=patch.mask.copy()) if patch.mask.size else None

@@ -8,7 +8,8 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.crops import BALL, CROPS, Crop, crop_named
-from fastfruit.errors import InputError
+from fastfruit.errors import InputError, warn_once
+from fastfruit.formats.class_names import crop_in
 
 
 class Naming(NamedTuple):
@@ -41,6 +42,9 @@ def by_class(classes: Sequence[str], offered: Sequence[str], config: Config, cro
         return Naming({label: crop_of(label) for label in wanted}, np.array(columns, np.float32))
     if not config.classes and config.crop in offered:
         wanted = (config.crop,)
+    elif not config.classes and (named := tuple(name for name in offered if crop_in(name, [config.crop]))):
+        warn_once(f"reporting {', '.join(named)} as {config.crop}; --classes chooses others")
+        wanted = named
     elif not config.classes and len(offered) > 1:
         raise InputError(
             f"the model has no class {config.crop!r}; say with --classes which of these are that crop: "

@@ -1,4 +1,4 @@
-"""Runs the ONNX files that Ultralytics YOLO exports: detection, segmentation and pose, of versions 8, 11 and 26."""
+"""Runs the ONNX files that Ultralytics exports: YOLO 8, 11 and 26 for detection, segmentation and pose, and RT-DETR."""
 
 import ast
 from dataclasses import replace
@@ -32,6 +32,7 @@ class _Metadata(msgspec.Struct):
     task: Literal["detect", "segment", "pose"]
     names: dict[int, str | int]
     imgsz: tuple[_Side, _Side]
+    head: str = ""
     stride: _Side = 32
     kpt_shape: tuple[int, Literal[2, 3]] = (0, 3)
     kpt_names: dict[int, list[str]] = {}
@@ -69,16 +70,23 @@ class Export:
         accelerated = Network(path, [(self._batch, 3, *notes.imgsz)], config.device, config.threads)
         self._network, self.device = accelerated, accelerated.device
         self._any_size &= self.device == "cpu"
+        self._is_detr = "RTDETR" in notes.head if notes.head else self._gives_fractions()
         self(np.zeros((*notes.imgsz, 3), np.uint8))  # an unknown layout shows now, and not in the first frame
+
+    def _gives_fractions(self) -> bool:
+        """Older exports do not name their head. Only RT-DETR's has a box within the unit square in every row."""
+        table = self._network(np.zeros((self._batch, 3, *self._notes.imgsz), self._dtype))[0][0]
+        return self._notes.task == "detect" and table.ndim == 2 and 0 < table[:, :4].min() <= table[:, :4].max() <= 1
 
     def __call__(self, color: Array) -> _Found:
         size, notes = (color.shape[1], color.shape[0]), self._notes
         room = notes.imgsz[1], notes.imgsz[0]
         scale = fitting_scale(size, room)
-        if self._any_size:
+        if self._any_size and not self._is_detr:
             width, height = scaled(size, scale)
             room = width + (room[0] - width) % notes.stride, height + (room[1] - height) % notes.stride
-        box = letterbox(color, scaled(size, scale), room, centred=True, grey=PADDING_GREY)
+        fitted = room if self._is_detr else scaled(size, scale)  # RT-DETR learns from stretched pictures
+        box = letterbox(color, fitted, room, centred=True, grey=PADDING_GREY)
         images = cv2.dnn.blobFromImages([box.canvas] * self._batch, 1 / 255, swapRB=True)
         outputs = self._network(images.astype(self._dtype, copy=False))
         boxes, scores, class_ids, extras = self._decode(outputs)
@@ -92,7 +100,10 @@ class Export:
         notes, table = self._notes, outputs[0][0].astype(np.float32, copy=False)
         masks = outputs[1].shape[1] if notes.task == "segment" and len(outputs) > 1 else 0
         extra, count = masks + notes.kpt_shape[0] * notes.kpt_shape[1], len(self.classes)
-        if table.ndim == 2 and table.shape[1] == 6 + extra and self._lists_detections(table):
+        is_list = table.ndim == 2 and table.shape[1] == 6 + extra and self._lists_detections(table)
+        if self._is_detr and table.ndim == 2 and (is_list or table.shape[1] == 4 + count):
+            table, is_list = _from_detr(table, notes.imgsz, has_classes=is_list), True
+        if is_list:
             table = table[(table[:, 4] > self._min_score) & (table[:, 5] >= 0) & (table[:, 5] < count)]
             table = table[np.argsort(-table[:, 4], kind="stable")[:MAX_BOXES]]
             return table[:, :4], table[:, 4], table[:, 5].astype(int), table[:, 6:]
@@ -112,6 +123,13 @@ class Export:
     def _lists_detections(table: Array) -> bool:
         """A head without NMS, or with NMS built in, gives one row for each detection, with its class as a number."""
         return bool((table[:, 5] == table[:, 5].round()).all() and (table[:, 4] <= 1).all())
+
+
+def _from_detr(table: Array, imgsz: tuple[int, int], *, has_classes: bool) -> Array:
+    """Rows are a centre and a size as fractions; then a score and a class, or formerly each class's score."""
+    centers, sizes = np.split(table[:, :4] * np.tile(imgsz[::-1], 2).astype(np.float32), 2, axis=1)
+    rest = table[:, 4:] if has_classes else np.column_stack([table[:, 4:].max(axis=1), table[:, 4:].argmax(axis=1)])
+    return np.hstack([centers - sizes / 2, centers + sizes / 2, rest]).astype(np.float32)
 
 
 class Yolo:
