@@ -15,11 +15,11 @@ add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trappin
 add_library(core STATIC
   cpp/core/approach.cpp cpp/core/circles.cpp cpp/core/completion.cpp cpp/core/contour.cpp cpp/core/crops.cpp
   cpp/core/discs.cpp cpp/core/dispatch.cpp cpp/core/motion.cpp cpp/core/outline.cpp cpp/core/proposals.cpp
-  cpp/core/regions.cpp cpp/core/render.cpp cpp/core/rim.cpp cpp/core/sphere.cpp)
+  cpp/core/regions.cpp cpp/core/render.cpp cpp/core/rim.cpp cpp/core/skin.cpp cpp/core/space.cpp cpp/core/sphere.cpp)
 target_include_directories(core PUBLIC cpp)
-target_include_directories(core SYSTEM PRIVATE ${EIGEN_INCLUDE_DIR})
+target_include_directories(core SYSTEM PUBLIC ${EIGEN_INCLUDE_DIR})
 # Eigen's own vector code would round differently on each processor. Its parts under the LGPL stay out.
-target_compile_definitions(core PRIVATE EIGEN_DONT_VECTORIZE EIGEN_MPL2_ONLY)
+target_compile_definitions(core PUBLIC EIGEN_DONT_VECTORIZE EIGEN_MPL2_ONLY)
 
 # The vector kernels are one source, compiled once for each target. The baseline comes first,
 # so that the linker keeps its copy of any inline function that the targets share.
@@ -44,7 +44,7 @@ if(FASTFRUIT_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_native NO_EXTRAS cpp/bindings.cpp cpp/bindings/circles.cpp cpp/bindings/fruit.cpp
-    cpp/bindings/kernels.cpp cpp/bindings/motion.cpp cpp/bindings/render.cpp ${vector_objects})
+    cpp/bindings/kernels.cpp cpp/bindings/motion.cpp cpp/bindings/render.cpp cpp/bindings/robot.cpp ${vector_objects})
   target_link_libraries(_native PRIVATE core)
   pybind11_strip(_native)
 else()

@@ -12,7 +12,7 @@ import threading
 import time
 from pathlib import Path
 
-import fastfruit.cli
+import fastfruit.cli.app
 import fastfruit.sources
 from fastfruit import Camera
 from fastfruit.errors import FrameError, InputError
@@ -60,7 +60,7 @@ def main() -> int:
     report, sys.argv = os.fdopen(os.dup(1), "w"), ["fastfruit", "run", "/dev/video9", "--json"]
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    status = fastfruit.cli._run()
+    status = fastfruit.cli.app._run()
     settled = memory_mb[5:]
     change = max(abs(value / settled[0] - 1) for value in settled)
     print(f"{len(memory_mb) / 6:.0f} minutes at {FPS:g} Hz, {len(faults)} openings, exit status {status}", file=report)

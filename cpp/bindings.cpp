@@ -8,4 +8,5 @@ PYBIND11_MODULE(_native, module) {
     add_kernels(module);
     add_motion(module);
     add_render(module);
+    add_robot(module);
 }

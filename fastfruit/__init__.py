@@ -1,31 +1,14 @@
 """Each fruit's outline, 3D centre and size from an RGB-D camera, at camera rate."""
 
-from fastfruit.camera.model import Camera
-from fastfruit.camera.poses import Trajectory
-from fastfruit.camera.registration import Registration
-from fastfruit.config import Config
-from fastfruit.errors import InputError
-from fastfruit.frame import Frame
-from fastfruit.pipeline import Pipeline
-from fastfruit.result import Fruit, Result
-from fastfruit.robot import Picker, RobotFrame
-from fastfruit.runtime import Runtime
-from fastfruit.sources import open_source as open
-from fastfruit.tracking.tracker import Tracker
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Camera",
-    "Config",
-    "Frame",
-    "Fruit",
-    "InputError",
-    "Picker",
-    "Pipeline",
-    "Registration",
-    "Result",
-    "RobotFrame",
-    "Runtime",
-    "Tracker",
-    "Trajectory",
-    "open",
-]
+if TYPE_CHECKING:
+    from fastfruit.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        """The names of `fastfruit.api`, on first use: the command line must start before its slow imports do."""
+        if not (name[:1].isupper() or name in ("open", "__all__")):  # such as a subpackage that is not imported yet
+            raise AttributeError(f"module 'fastfruit' has no attribute {name!r}")
+        return getattr(import_module("fastfruit.api"), name)

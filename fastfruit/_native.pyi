@@ -70,16 +70,21 @@ def complete_outlines(
     pixels: _Bytes,
     /,
 ) -> _Floats: ...
+def skin_colors(bgr: _Bytes, boxes: _Ints, starts: _Starts, pixels: _Bytes, /) -> _Floats: ...
+def shadow_side(depth: NDArray[np.uint16], /) -> tuple[int, int]: ...
 def find_approaches(
-    depth: NDArray[np.uint16] | _Floats,
-    unit_m: float,
+    views: list[tuple[NDArray[np.uint16], _Bytes, float, tuple[int, int], _Doubles]],
     lens: _Floats,
+    baseline_m: float,
+    fruit: _Floats,
     targets: _Floats,
+    wanted: NDArray[np.int64],
     boxes: _Ints,
     starts: _Starts,
     pixels: _Bytes,
-    radius_m: float,
-    reach_m: float,
+    gripper: tuple[float, float, int, float],
+    to_workspace: _Doubles,
+    workspace_m: tuple[float, ...],
     /,
 ) -> _Records: ...
 def reproject_depth(

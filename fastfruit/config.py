@@ -16,6 +16,7 @@ from fastfruit.errors import InputError
 from fastfruit.formats.documents import read_document
 
 MAX_THREADS = 64
+MAX_OFFSETS_M = {"base_from_camera": 50, "flange_from_camera": 1.5}  # more is surely in another unit
 Pose = tuple[float | tuple[float, ...], ...]  # x, y, z, qx, qy, qz, qw; or a 4×4 matrix by rows
 
 
@@ -58,6 +59,12 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     approach_mm: float = 150.0  # the straight way before a target that must be free
     pick_diameter_mm: tuple[float, float] = (0.0, 1000.0)
     pick_min_score: float = 0.7
+    pick_blush: tuple[float, float] = (0.0, 1.0)
+    fingers: int = 0  # 0 is a solid cylinder, such as a suction cup
+    finger_width_mm: float = 15.0
+    touch_leaves: bool = False  # for a compliant gripper
+    baseline_mm: float = 60.0  # a stereo camera's, at most; 0 leaves its shadows unknown
+    plausible_mm: tuple[float, ...] = ()  # the least and the largest diameter, instead of the crop's
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "classes", tuple(name.strip().lower() for name in self.classes))
@@ -72,19 +79,30 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         if not 0.01 <= self.fps <= 1000:
             raise InputError(f"fps must be between 0.01 and 1000, not {self.fps}")
         if not all(0 <= value < math.inf for value in (self.exposure_ms, *self.rate_hz)):
-            raise InputError("exposure_ms and rate_hz must not be negative")
+            raise InputError("exposure_ms and rate_hz must be finite, and not negative")
         if self.resolution and self.size is None:
             raise InputError(f"resolution must be like 1280x720, not {self.resolution!r}")
-        self._check_robot()
+        if self.plausible_mm and not (len(self.plausible_mm) == 2 and 0 < self.plausible_mm[0] < self.plausible_mm[1]):
+            raise InputError("plausible_mm must be the smallest diameter, then the largest")
+        self._check_poses()
+        self._check_picking()
 
-    def _check_robot(self) -> None:
-        for name in ("base_from_camera", "flange_from_camera"):
-            if pose := getattr(self, name):
-                rigid(pose, name)
+    def _check_poses(self) -> None:
+        for name, most_m in MAX_OFFSETS_M.items():
+            if (pose := getattr(self, name)) and (offset_m := np.linalg.norm(rigid(pose, name)[:3, 3])) > most_m:
+                raise InputError(f"{name} puts the camera {offset_m:.3g} m away; give x, y and z in metres")
         if self.base_from_camera and self.trajectory:
             raise InputError("base_from_camera is for a fixed camera; beside a trajectory, set flange_from_camera")
         if (self.base_from_camera or self.trajectory) and not self.base_frame:
             raise InputError("name the robot's frame with --base-frame; there is no default, since robots differ")
+
+    def _check_picking(self) -> None:
+        if self.fingers not in (0, 2, 3, 4, 5, 6) or not 1 <= self.finger_width_mm <= 100:
+            raise InputError("fingers must be 2 to 6, or 0 for a solid gripper, and finger_width_mm 1 to 100")
+        if not 0 <= self.pick_blush[0] <= self.pick_blush[1] <= 1:
+            raise InputError("pick_blush must be the least fraction of red skin, then the most, such as 0.6,1")
+        if not (self.baseline_mm == 0 or 5 <= self.baseline_mm <= 500):
+            raise InputError("baseline_mm must be 5 to 500 millimetres, or 0")
         if (
             not (self.gripper_radius_mm == 0 or 2 <= self.gripper_radius_mm <= 300)
             or not 10 <= self.approach_mm <= 1000

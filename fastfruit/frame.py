@@ -1,11 +1,12 @@
 """One moment from one camera."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
 from fastfruit.arrays import Array, describe
-from fastfruit.camera.depth import check_depth, is_valid
+from fastfruit.camera.depth import check_depth, is_valid, without_saturation
 from fastfruit.camera.model import Camera
 from fastfruit.camera.transforms import rigid
 from fastfruit.errors import InputError
@@ -19,7 +20,7 @@ class Frame:
     """A colour image with, optionally, depth along z that is aligned to it. The arrays are borrowed.
 
     `color` is H×W×3 uint8 BGR. `depth` is H×W, integer or float, in the camera's `depth_unit_m`;
-    zero, negative and non-finite values are holes. Depth needs a `camera`.
+    zero, negative and non-finite values are holes, as is 65535. Depth needs a `camera`.
     """
 
     color: Array
@@ -57,6 +58,10 @@ class Frame:
                 )
             if camera is None:
                 raise InputError("depth needs the camera's intrinsics; give a Camera")
+            object.__setattr__(self, "depth", without_saturation(self.depth, self.depth_unit_m))
+        for name in ("index", "stamp_ns", "captured_ns", "depth_lag_ns"):
+            if type(value := getattr(self, name)) is not int and value is not None:
+                object.__setattr__(self, name, _whole_number(value, name))
         if self.base_from_camera is not None:
             object.__setattr__(self, "base_from_camera", rigid(self.base_from_camera, "base_from_camera"))
 
@@ -85,6 +90,14 @@ class Frame:
 def time_ns(index: int, stamp_ns: int | None, fps: float) -> int:
     """A frame's stamp, or its time by the rate."""
     return round(index * 1e9 / fps) if stamp_ns is None else stamp_ns
+
+
+def _whole_number(value: Any, name: str) -> int:
+    """NumPy's own would wrap around in a sum, and JSON has no form for them."""
+    try:
+        return int(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a whole number, not {value!r}") from None
 
 
 def _check_temperatures(celsius: Array, shape: tuple[int, int]) -> None:

@@ -1,10 +1,16 @@
 """One frame in, fruit out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from msgspec import structs
 from numpy.typing import ArrayLike
 
+from fastfruit._native import skin_colors
+from fastfruit.checks.findings import depth_fault, with_findings
+from fastfruit.checks.one_frame import check_images, check_sizes
 from fastfruit.config import Config
+from fastfruit.detections import Detections
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
 from fastfruit.measure.sizing import measure
@@ -65,13 +71,16 @@ class Pipeline:
         if not isinstance(frame, Frame):
             raise TypeError(f"a pipeline takes a Frame, not {type(frame).__name__}; wrap a BGR array as Frame(color)")
         trace = Trace(pictures=self.config.stages)
-        found = method.find(frame, trace)
-        if self._unnamed:
-            found = regions.as_crop(found, self.classes[0])
+        findings, depth_valid = check_images(frame), frame.depth_valid
+        trace.lap("check")
+        found = self._described(frame, method.find(frame, trace))
+        if depth_fault(findings):
+            frame = replace(frame, depth=None)
         detections = complete_hidden(frame, found)
         measurements = measure(frame, detections)
+        findings |= check_sizes(frame, detections, measurements)
         trace.lap("measure")
-        return Result(
+        result = Result(
             source=frame.source,
             method=self.config.method,
             frame=frame.index,
@@ -81,5 +90,17 @@ class Pipeline:
             detections=detections,
             measurements=measurements,
             stages=trace.pictures,
-            depth_valid=frame.depth_valid,
+            depth_valid=depth_valid,
+            findings=findings,
         )
+        return with_findings(result, findings) if any(findings.values()) else result
+
+    def _described(self, frame: Frame, found: Detections) -> Detections:
+        """With their crop, and the colour of their skin."""
+        if self._unnamed:
+            found = regions.as_crop(found, self.classes[0])
+        if sizes_mm := self.config.plausible_mm:
+            found = replace(found, crops=tuple(structs.replace(crop, diameter_mm=sizes_mm) for crop in found.crops))
+        if self.config.method == "thermal":  # its colours are a palette's
+            return found
+        return replace(found, skins=skin_colors(frame.color, found.masks.boxes, found.masks.starts, found.masks.pixels))

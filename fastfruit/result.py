@@ -1,8 +1,8 @@
 """A frame's result, and the view of one fruit in it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.camera.transforms import moved
 from fastfruit.detections import Detections
+from fastfruit.frame import Frame
 from fastfruit.measure.sizing import Measurements
 
 RESULT_VERSION = 1
@@ -36,13 +37,15 @@ class Held(NamedTuple):
 
 
 class Pick(NamedTuple):
-    """In the robot's frame."""
+    """In the robot's frame; without one, in the optical frame."""
 
     position_m: tuple[float, ...]  # the fruit's centre, or a vegetable's peduncle
-    orientation: tuple[float, ...]  # a quaternion, x, y, z, w, whose +z is the approach
+    orientation: tuple[float, ...]  # a quaternion, x, y, z, w, whose +z is the approach, and +x the first finger
     approach: tuple[float, ...]  # that +z, as a unit vector
     clearance_mm: float
     rank: int  # 1 is the best of its frame
+    age_ms: float = 0.0  # since its approach was seen to be free; over 0 only on the final approach
+    sd_mm: float = 0.0  # of the position
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -55,12 +58,15 @@ class Tracks:
     """Parallel to the detections. The floats are NaN for a fruit that has never been measured."""
 
     ids: Array
+    first_id: int  # lower ids are from before the tracker's last restart
     views: Array  # the frames in which each was measured
     ages_ms: Array  # since the last of them
     centers_m: Array  # steadied over time, in the optical frame
+    center_sds_m: Array
     diameters_mm: Array  # fused over the views
     diameter_sds_mm: Array
     lengths_mm: Array
+    skins: Array  # fused likewise
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,23 +81,48 @@ class Result:
     measurements: Measurements
     stages: dict[str, Array]  # images of the method's partial results, if Config.stages asked for them
     depth_valid: float | None = None  # the share of pixels with depth; None for a frame without any
+    faults: tuple[str, ...] = ()  # a cause and its remedy for each way in which colour, depth and pose disagree
+    findings: dict[str, str] = field(default_factory=dict)  # of each check
 
     # The runtime and the postprocessors fill in the rest.
     age_ms: float | None = None  # from capture to this result
     dropped: int = 0  # frames so far
-    faults: tuple[str, ...] = ()  # a cause and its remedy for each way in which colour, depth and pose disagree
+    checked: bool = False  # against the camera's earlier frames too
     base_frame: str | None = None
     base_from_camera: Array | None = None
     no_pose: str | None = None  # why that pose is missing
     tracks: Tracks | None = None
     picks: Sequence[Pick | str] | None = None  # for each fruit, its pick or the reason why it has none
+    occupied: Callable[[Array | None], Array] | None = None  # the local map's voxels, without those in a sphere
+
+    def pose_in(self, frame: Frame) -> Array | None:
+        """The one that `RobotFrame` gave, or else the frame's own; none if it is in doubt."""
+        return frame.base_from_camera if self.base_from_camera is None and not self.no_pose else self.base_from_camera
+
+    @property
+    def skins(self) -> Array:
+        """Rows of the `Skin` that cpp/core/skin.hpp describes, steadied over each track."""
+        skins = (self.tracks or self.detections).skins
+        return np.full((len(self.detections), 4), np.nan) if skins is None else skins
+
+    @cached_property
+    def obstacles_m(self) -> Array | None:
+        """The local map as N×3 points, without the target of rank 1."""
+        return self.obstacles_without(next(iter(self.targets), None))
+
+    def obstacles_without(self, target: "Fruit | None") -> Array | None:
+        """In the frame of the picks. None without a `Picker`, depth or a pose, and while a check fails."""
+        center_m = target and (target.center_base_m or target.center_m or (target.held and target.held.center_m))
+        if self.occupied is None or not (target and center_m and target.diameter_mm):
+            return self.occupied and self.occupied(None)
+        return self.occupied(np.array([*center_m, max(target.diameter_mm, target.length_mm or 0) / 2000]))
 
     @cached_property
     def fruits(self) -> list["Fruit"]:
         """Best score first, then any that a tracker holds out of sight."""
         steady_m, pose = (self.tracks or self.measurements).centers_m, self.base_from_camera
         in_base_m = None if pose is None else moved(pose, steady_m)
-        rows = _Rows(self.detections, self.measurements, self.tracks, in_base_m, self.picks)
+        rows = _Rows(self.detections, self.measurements, self.tracks, in_base_m, self.skins, self.picks)
         return [Fruit(rows, row) for row in range(len(self.detections))]
 
     @property
@@ -128,6 +159,7 @@ class _Rows(NamedTuple):
     measurements: Measurements
     tracks: Tracks | None
     centers_base_m: Array | None
+    skins: Array
     picks: Sequence[Pick | str] | None
 
 
@@ -210,6 +242,17 @@ class Fruit:
         return self._number(self._rows.detections.temperatures_c)
 
     @property
+    def hue_deg(self) -> float | None:
+        """The visible skin's mean hue: 0 is red, 60 yellow and 120 green. None where all of it is glare or shade."""
+        cosine, sine = self._rows.skins[self._row, :2].tolist()
+        return None if math.isnan(sine) else math.degrees(math.atan2(sine, cosine)) % 360
+
+    @property
+    def blush(self) -> float | None:
+        """The fraction of that skin that is red."""
+        return self._number(self._rows.skins[:, 2])
+
+    @property
     def unmeasured(self) -> str | None:
         return self._rows.measurements.unmeasured[self._row]
 
@@ -235,7 +278,7 @@ class Fruit:
         return reason if isinstance(reason, str) else None
 
     def to_dict(self) -> dict[str, Any]:
-        keypoints, held, pick = self.keypoints, self.held, self.pick
+        keypoints, held, pick, blush = self.keypoints, self.held, self.pick, self.blush
         return {
             "label": self.label,
             "score": round(self.score, 3),
@@ -250,6 +293,8 @@ class Fruit:
             "track_id": self.track_id,
             "unmeasured": self.unmeasured,
             "temperature_c": _tenths(self.temperature_c),
+            "hue_deg": _tenths(self.hue_deg),
+            "blush": blush and round(blush, 2),
             "held": held and held.to_dict(),
             "center_base_m": _rounded(self.center_base_m, 4),
             "pick": pick and pick.to_dict(),

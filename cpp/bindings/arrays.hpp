@@ -10,7 +10,7 @@
 #include <cmath>
 #include <string>
 
-#include "core/circles.hpp"
+#include "core/outline.hpp"
 
 namespace fastfruit::bindings {
 
@@ -62,6 +62,22 @@ Image<T> writable(Dense<T>& array) {
     return {array.mutable_data(), int(array.shape(1)), int(array.shape(0)), array.strides(0) / py::ssize_t(sizeof(T))};
 }
 
+inline std::vector<Mask> borrow_masks(const Dense<int32_t>& boxes, const Dense<int64_t>& starts,
+                                      const Dense<uint8_t>& pixels) {
+    const Box* box = rows<Box>(boxes, any, "boxes");
+    require_shape(starts, {boxes.shape(0)}, "starts");
+    std::vector<Mask> masks;
+    for (py::ssize_t i = 0; i < boxes.shape(0); ++i) {
+        const Box b = box[i];
+        const int64_t start = starts.data()[i];
+        require(b.x0 >= 0 && b.y0 >= 0 && b.x1 >= b.x0 && b.y1 >= b.y0 && start >= 0 &&
+                    start + b.area() <= std::size_t(pixels.size()),
+                "a mask lies outside its pixels");
+        masks.push_back({b, pixels.data() + start});
+    }
+    return masks;
+}
+
 using LensValues = std::array<float, 3>;
 
 inline Lens to_lens(LensValues values) {
@@ -90,5 +106,6 @@ void add_fruit(py::module_& module);
 void add_kernels(py::module_& module);
 void add_motion(py::module_& module);
 void add_render(py::module_& module);
+void add_robot(py::module_& module);
 
 }  // namespace fastfruit::bindings

@@ -1,29 +1,13 @@
 // Boxes, masks, outlines and spheres.
 #include "bindings/arrays.hpp"
-#include "core/approach.hpp"
 #include "core/completion.hpp"
 #include "core/crops.hpp"
 #include "core/proposals.hpp"
+#include "core/skin.hpp"
 #include "core/sphere.hpp"
 
 namespace fastfruit::bindings {
 namespace {
-
-std::vector<Mask> borrow_masks(const Dense<int32_t>& boxes, const Dense<int64_t>& starts,
-                               const Dense<uint8_t>& pixels) {
-    const Box* box = rows<Box>(boxes, any, "boxes");
-    require_shape(starts, {boxes.shape(0)}, "starts");
-    std::vector<Mask> masks;
-    for (py::ssize_t i = 0; i < boxes.shape(0); ++i) {
-        const Box b = box[i];
-        const int64_t start = starts.data()[i];
-        require(b.x0 >= 0 && b.y0 >= 0 && b.x1 >= b.x0 && b.y1 >= b.y0 && start >= 0 &&
-                    start + b.area() <= std::size_t(pixels.size()),
-                "a mask lies outside its pixels");
-        masks.push_back({b, pixels.data() + start});
-    }
-    return masks;
-}
 
 const Window* checked_windows(const Dense<float>& windows, py::ssize_t count) {
     const Window* all = rows<Window>(windows, count, "windows");
@@ -148,20 +132,14 @@ Dense<float> complete_outlines(py::array_t<T, 0> depth, LensValues lens, const D
     return completed;
 }
 
-template <class T>
-Dense<Approach> find_approaches(py::array_t<T, 0> depth, float unit, const Dense<float>& lens, const Dense<float>& targets,
-                             const Dense<int32_t>& boxes, const Dense<int64_t>& starts, const Dense<uint8_t>& pixels,
-                             float radius, float reach) {
-    const auto image = borrow(depth, 1, "depth");
+Dense<float> skin_colors(py::array_t<uint8_t, 0> bgr, const Dense<int32_t>& boxes, const Dense<int64_t>& starts,
+                         const Dense<uint8_t>& pixels) {
+    const auto picture = borrow(bgr, 3, "bgr");
     const auto masks = borrow_masks(boxes, starts, pixels);
-    const Target* target = rows<Target>(targets, masks.size(), "targets");
-    const Projection projection = *rows<Projection>(lens, 1, "lens");
-    require(radius > 0 && radius <= 1 && reach > 0 && reach <= 2, "the gripper is out of range");
-    Dense<Approach> approaches(masks.size());
-    py::gil_scoped_release release;
-    for (std::size_t i = 0; i < masks.size(); ++i)
-        approaches.mutable_data()[i] = find_approach(image, unit, projection, target[i], masks[i], {radius, reach});
-    return approaches;
+    Dense<float> skins(Shape{py::ssize_t(masks.size()), sizeof(Skin) / sizeof(float)});
+    std::transform(masks.begin(), masks.end(), reinterpret_cast<Skin*>(skins.mutable_data()),
+                   [&](const Mask& mask) { return skin_color(picture, mask); });
+    return skins;
 }
 
 }  // namespace
@@ -169,15 +147,13 @@ Dense<Approach> find_approaches(py::array_t<T, 0> depth, float unit, const Dense
 void add_fruit(py::module_& module) {
     PYBIND11_NUMPY_DTYPE(Cone, axis, tan_half_angle, aspect);
     PYBIND11_NUMPY_DTYPE(Range, distance, spread, probes, valid, agreeing);
-    PYBIND11_NUMPY_DTYPE(Approach, direction, clearance, passage);
     module.def("propose_boxes", propose_boxes);
     module.def("best_boxes", best_boxes);
     module.def("take_crops", take_crops);
     module.def("decode_outlines", decode_outlines);
     module.def("complete_outlines", complete_outlines<uint16_t>);
     module.def("complete_outlines", complete_outlines<float>);
-    module.def("find_approaches", find_approaches<uint16_t>);
-    module.def("find_approaches", find_approaches<float>);
+    module.def("skin_colors", skin_colors);
     module.def("mask_areas", mask_areas);
     module.def("distinct_masks", distinct_masks);
     module.def("measure_spheres", measure_spheres<uint16_t>);

@@ -1,130 +1,162 @@
 #include "core/approach.hpp"
 
-#include <Eigen/Geometry>
-#include <algorithm>
 #include <array>
-#include <cmath>
+
+#include "core/corridor.hpp"
 
 namespace fastfruit {
 namespace {
 
-constexpr float kSpacing = 0.004f;  // between probes, as the camera sees them: less than a fruiting shoot is thick
-constexpr float kMargin = 0.004f;   // for errors in the depth and in the target's place
 constexpr float kClearanceStep = 0.005f;
 constexpr int kClearanceSteps = 3;
-constexpr int kTurns = 8, kAngles = 256;
-constexpr float kLeans[2][2] = {{0.966f, 0.259f}, {0.866f, 0.5f}};  // cosine and sine of 15° and 30°
-
-using Vector = Eigen::Vector3f;
+constexpr int kGoodSteps = 1;  // with this much clearance, no other direction is tried
+constexpr int kTurns = 8, kAngles = 480;
+constexpr float kTilts[2][2] = {{0.966f, 0.259f}, {0.866f, 0.5f}};  // cosine and sine of 15° and 30°
+constexpr float kTurn = 6.2831853f;
 
 const std::array<Point, kAngles> kCircle = [] {
     std::array<Point, kAngles> points;
     for (int i = 0; i < kAngles; ++i)
-        points[i] = {float(std::cos(2 * M_PI * i / kAngles)), float(std::sin(2 * M_PI * i / kAngles))};
+        points[i] = {float(std::cos(double(kTurn) * i / kAngles)), float(std::sin(double(kTurn) * i / kAngles))};
     return points;
 }();
 
-// A convex volume is free if the camera sees past every point of its surface.
-template <class T>
-class Corridor {
-public:
-    Corridor(Image<const T> depth, float unit, const Projection& lens, const Target& target, const Mask& own)
-        : depth_(depth), unit_(unit), lens_(lens), distorts_(lens.distorts()), target_(target), own_(own) {}
+int probes_around(float radius) { return std::min(kAngles, 1 + int(kTurn * radius / kSpacing)); }
 
-    // Probes the cylinder's wall at `outer`, and its ends from there in to `inner`. Stops at the first fault.
-    Passage probe(Vector along, float inner, float outer, float reach) const {
-        const Vector middle{target_.x, target_.y, target_.z}, front = middle + along * -target_.radius;
-        const Vector right = Vector{0, 1, 0}.cross(along).normalized(), down = along.cross(right);
-        const Vector back = along * -reach, collar = along * target_.radius;
-        for (float radius = outer; radius > inner; radius -= kSpacing) {
-            const int count = std::min(kAngles, 1 + int(6.3f * radius / kSpacing));
-            for (int i = 0; i < count; ++i) {
-                const Point turn = kCircle[i * kAngles / count];
-                const Vector outward = right * turn.x + down * turn.y, point = front + outward * radius;
-                Passage passage = look<true>(point);
-                // Around the target's near half, it hides some of the space itself. There, only what is seen blocks.
-                if (passage == Passage::free) passage = look<false>(point + collar);
-                if (passage == Passage::free && radius == outer && outward.dot(point) > 0) {
-                    passage = line<true>(point, back);
-                    if (passage == Passage::free) passage = line<false>(point, collar);
-                }
-                if (passage != Passage::free) return passage;
-            }
-        }
-        return Passage::free;
+// The gripper on one straight way. A convex volume is free if the cameras see past every point of its surface.
+class Sweep {
+public:
+    Sweep(Corridor& corridor, const Target& target, const Gripper& gripper, Vector along)
+        : corridor_(corridor), target_(target), gripper_(gripper), along_(along),
+          right_(Vector::UnitY().cross(along).normalized()), down_(along.cross(right_)),
+          front_(corridor.middle() - along * target.radius) {}
+
+    // The least clearance comes first, so that most ways end after a few probes.
+    Approach search() {
+        const float radius = gripper_.radius + kMargin;
+        corridor_.aim(along_, radius);
+        Passage passage = palm(0, radius);
+        if (passage == Passage::free) passage = gripper_.fingers ? choose_roll(radius) : ring(radius);
+        int steps = 0;
+        while (passage == Passage::free && steps < kClearanceSteps && is_free_wider(radius, steps + 1)) ++steps;
+        const Vector finger = outward(roll_);
+        return {{along_.x(), along_.y(), along_.z()}, {finger.x(), finger.y(), finger.z()}, steps * kClearanceStep, passage};
     }
 
 private:
-    template <bool kMustBeKnown>
-    Passage line(Vector from, Vector span) const {
-        const Vector to = from + span, seen = to * (from.z() / std::max(to.z(), 0.01f)) + from * -1;
-        const int steps = 1 + int(std::min(std::sqrt(seen.dot(seen)) / kSpacing, 500.f));
-        for (int step = 1; step <= steps; ++step)
-            if (const Passage p = look<kMustBeKnown>(from + span * (float(step) / steps)); p != Passage::free) return p;
+    Vector outward(int angle) const {
+        const Point turn = kCircle[(angle % kAngles + kAngles) % kAngles];
+        return right_ * turn.x + down_ * turn.y;
+    }
+
+    // The cylinder's end from `outer` in to `inner`, and its wall.
+    Passage palm(float inner, float outer) {
+        for (float radius = outer; radius > inner; radius -= kSpacing)
+            for (int count = probes_around(radius), i = 0; i < count; ++i)
+                if (const Passage p = corridor_.probe(front_ + outward(i * kAngles / count) * radius); p != Passage::free)
+                    return p;
+        // The rays to the far wall pass through the near one, as long as they are the present view's.
+        for (const bool far : {true, false})
+            for (int count = probes_around(outer), i = 0; i < count && (far || corridor_.assisted()); ++i) {
+                const Vector out = outward(i * kAngles / count), point = front_ + out * outer;
+                if ((out.dot(point) > 0) != far) continue;
+                if (const Passage p = corridor_.line(point, along_ * -gripper_.reach); p != Passage::free) return p;
+            }
         return Passage::free;
     }
 
-    template <bool kMustBeKnown>
-    Passage look(Vector point) const {
-        constexpr Passage unseen = kMustBeKnown ? Passage::unknown : Passage::free;
-        const float nearness = 1 / point.z(), ray_x = point.x() * nearness, ray_y = point.y() * nearness;
-        float x = ray_x, y = ray_y;
-        if (distorts_) {
-            if (!(x * x + y * y < lens_.max_radius2)) return unseen;
-            distort(lens_, x, y, [](float a, float b) { return a / b; });
-        }
-        const float u = x * lens_.fx + lens_.cx + 0.5f, v = y * lens_.fy + lens_.cy + 0.5f;
-        if (!(point.z() > 0 && u >= 0 && v >= 0 && u < depth_.width && v < depth_.height)) return unseen;
-        const float z = unit_ * depth_.row(int(v))[int(u)];
-        if (is_depth(z) && z > point.z() + kMargin) return Passage::free;
-        // Where the colour image shows the fruit's own skin, nothing stands before it.
-        const bool on_fruit = own_.covers(int(u), int(v));
-        if (!is_depth(z)) return on_fruit ? Passage::free : unseen;
-        const Vector off{ray_x * z - target_.x, ray_y * z - target_.y, z - target_.z};
-        const float own = (on_fruit ? 1.25f * target_.own_radius : 1.1f * target_.radius) + kMargin;
-        return off.dot(off) < own * own ? Passage::free : Passage::blocked;
+    // From the palm to the target's middle, at one angle.
+    Passage spoke(int angle, float inner, float outer) {
+        const Vector out = outward(angle);
+        for (float radius = outer; radius > inner; radius -= kSpacing)
+            if (const Passage p = corridor_.probe(corridor_.middle() + out * radius); p != Passage::free) return p;
+        return corridor_.line(front_ + out * outer, along_ * target_.radius);
     }
 
-    Image<const T> depth_;
-    float unit_;
-    Projection lens_;
-    bool distorts_;
-    Target target_;
-    Mask own_;
+    Passage spokes(int first, int last, float inner, float outer) {
+        for (int angle = first, step = kAngles / probes_around(outer); angle < last + step; angle += step)
+            if (const Passage p = spoke(std::min(angle, last), inner, outer); p != Passage::free) return p;
+        return Passage::free;
+    }
+
+    // Near the axis, the skin lies against the palm.
+    Passage ring(float radius) { return spokes(0, kAngles - 1, target_.radius / 2, radius); }
+
+    // The angle from a finger's middle to its edge, where it closes on the fruit.
+    int half_width(float extra) const {
+        const float across = gripper_.finger_width / 2 + kMargin + extra;
+        return 1 + int(std::atan2(across, std::max(target_.radius, gripper_.radius / 2)) / kTurn * kAngles);
+    }
+
+    // Takes the roll that leaves the most room beside the fingers.
+    Passage choose_roll(float radius) {
+        const int period = kAngles / gripper_.fingers, count = 1 + probes_around(radius) / gripper_.fingers;
+        std::array<Passage, kAngles + 1> rolls;  // the worst of the fingers, for a finger of no width
+        for (int i = 0; i < count; ++i) {
+            rolls[i] = Passage::free;
+            for (int finger = 0; finger < gripper_.fingers && rolls[i] == Passage::free; ++finger)
+                rolls[i] = spoke(finger * kAngles / gripper_.fingers + i * period / count, target_.radius, radius);
+        }
+        const int needed = std::min((half_width(0) * count + period - 1) / period, count / 2);
+        Passage best = Passage::blocked;
+        for (int i = 0, most = -1; i < count; ++i) {
+            Passage passage = Passage::free;
+            int room = 0;
+            for (; room <= count / 2; ++room) {
+                const Passage sides = std::max(rolls[(i + room) % count], rolls[(i + count - room) % count]);
+                if (room <= needed) passage = std::max(passage, sides);
+                else if (sides != Passage::free) break;
+            }
+            best = std::min(best, passage);
+            if (passage == Passage::free && room > most) most = room, roll_ = i * period / count;
+        }
+        return best;
+    }
+
+    bool is_free_wider(float radius, int steps) {
+        const float extra = steps * kClearanceStep, outer = radius + extra, inner = outer - 0.7f * kClearanceStep;
+        corridor_.aim(along_, outer);
+        if (palm(inner, outer) != Passage::free) return false;
+        if (!gripper_.fingers) return spokes(0, kAngles - 1, inner, outer) == Passage::free;
+        for (int finger = 0, half = half_width(extra); finger < gripper_.fingers; ++finger) {
+            const int middle = roll_ + finger * kAngles / gripper_.fingers;
+            if (spokes(middle - half, middle + half, inner, outer) != Passage::free) return false;
+            for (const int edge : {middle - half, middle + half})
+                if (spoke(edge, target_.radius, outer) != Passage::free) return false;
+        }
+        return true;
+    }
+
+    Corridor& corridor_;
+    const Target& target_;
+    const Gripper& gripper_;
+    Vector along_, right_, down_, front_;
+    int roll_ = 0;
 };
+
+// The line of sight, then two cones around it.
+Vector direction(Vector sight, int way) {
+    if (way == 0) return sight;
+    const Vector right = Vector::UnitY().cross(sight).normalized(), down = sight.cross(right);
+    const auto [cosine, sine] = kTilts[(way - 1) / kTurns];
+    const Point turn = kCircle[(way - 1) % kTurns * kAngles / kTurns];
+    return (sight * cosine - (right * turn.x + down * turn.y) * sine).normalized();
+}
 
 }  // namespace
 
-template <class T>
-Approach find_approach(Image<const T> depth, float unit, const Projection& lens, const Target& target, const Mask& own,
+Approach find_approach(const Surroundings& around, const Target& target, int own_fruit, const Mask& own,
                        const Gripper& gripper) {
-    const Corridor<T> corridor(depth, unit, lens, target, own);
-    const Vector sight = Vector{target.x, target.y, target.z}.normalized();
-    const Vector right = Vector{0, 1, 0}.cross(sight).normalized(), down = sight.cross(right);
-    const float radius = gripper.radius + kMargin;
-    Passage best = Passage::blocked;
-    for (int way = 0; way <= 2 * kTurns; ++way) {
-        Vector along = sight;
-        if (way > 0) {
-            const auto [cosine, sine] = kLeans[(way - 1) / kTurns];
-            const Point turn = kCircle[(way - 1) % kTurns * kAngles / kTurns];
-            along = (sight * cosine + (right * turn.x + down * turn.y) * -sine).normalized();
-        }
-        const Passage passage = corridor.probe(along, 0, radius, gripper.reach);
-        best = std::min(best, passage);
-        if (passage != Passage::free) continue;
-        float wider = radius;
-        for (int step = 0; step < kClearanceSteps; ++step, wider += kClearanceStep)
-            if (corridor.probe(along, wider + 0.4f * kSpacing, wider + kClearanceStep, gripper.reach) != Passage::free)
-                break;
-        return {{along.x(), along.y(), along.z()}, wider - radius, Passage::free};
+    Corridor corridor(around, target, own_fruit, own, gripper);
+    Approach best{{}, {}, 0, Passage::outside};
+    for (int way = 0; way <= 2 * kTurns && best.clearance < kGoodSteps * kClearanceStep; ++way) {
+        const Vector along = direction(corridor.sight(), way);
+        const Vector start = corridor.middle() - along * (target.radius + gripper.reach);
+        if (!around.workspace.contains(around.to_workspace * start)) continue;
+        const Approach approach = Sweep(corridor, target, gripper, along).search();
+        if (approach.passage < best.passage || approach.clearance > best.clearance) best = approach;
     }
-    return {{0, 0, 0}, 0, best};
+    return best;
 }
-
-template Approach find_approach(Image<const uint16_t>, float, const Projection&, const Target&, const Mask&,
-                                const Gripper&);
-template Approach find_approach(Image<const float>, float, const Projection&, const Target&, const Mask&,
-                                const Gripper&);
 
 }  // namespace fastfruit

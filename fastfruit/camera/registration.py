@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastfruit._native import reproject_depth
 from fastfruit.arrays import Array
-from fastfruit.camera.depth import check_depth
+from fastfruit.camera.depth import check_depth, without_saturation
 from fastfruit.camera.model import Camera
 from fastfruit.camera.transforms import rigid
 from fastfruit.errors import InputError
@@ -48,7 +48,7 @@ class Registration:
         source, color = self._depth_camera, self._color_camera
         check_depth(depth)
         source.check_size(depth.shape[1], depth.shape[0], "the depth image")
-        unit_m = source.unit_m(depth)
+        depth = without_saturation(depth, unit_m := source.unit_m(depth))
         if depth.dtype != np.uint16:
             step_m = FLOAT_STEP_M if depth.dtype.kind == "f" else unit_m
             steps = depth.astype(np.float32) * np.float32(unit_m / step_m) + np.float32(0.5)

@@ -10,7 +10,8 @@ import typer
 
 from fastfruit.camera.model import Camera
 from fastfruit.cli import options
-from fastfruit.cli.run import standard_outputs
+from fastfruit.cli.standard_outputs import standard_outputs
+from fastfruit.outputs.folder import ResultFolder
 from fastfruit.outputs.terminal import plain_console, printable
 from fastfruit.pipeline import Pipeline
 from fastfruit.sources.played import Repeated
@@ -44,9 +45,12 @@ def demo(
         frame = view.frame(name="orchard")
     pipeline.process(frame)  # warms the networks up, as a running robot's are
     result = pipeline.process(frame)
-    for output in standard_outputs(config, [Repeated([frame], 1)], [pipeline], out, json=json):
+    sources = [Repeated([frame], 1)]
+    folder = ResultFolder(out, config)
+    for output in standard_outputs(config, sources, [pipeline], folder, json=json):
         with closing(output):
             output.write(frame, result)
+    folder.mark_complete()
     if json:
         return
     console = plain_console()

@@ -10,7 +10,8 @@ from fastfruit.crops import CROPS
 from fastfruit.methods import METHODS
 
 _DEFAULT = Config()
-_LISTS = ("rate_hz", "priority", "classes", "workspace_m", "pick_diameter_mm", "base_from_camera")
+_LISTS = ("rate_hz", "priority", "classes", "workspace_m", "pick_diameter_mm", "pick_blush", "plausible_mm")
+_POSES = ("base_from_camera", "flange_from_camera")
 
 Method = Annotated[str | None, typer.Option(help=f"One of: {', '.join(METHODS)}.", show_default=_DEFAULT.method)]
 Model = Annotated[str | None, typer.Option(help="A model folder, or a YOLO export.", metavar="PATH")]
@@ -43,7 +44,7 @@ Fps = Annotated[
 Resolution = Annotated[str | None, typer.Option(help="A camera's colour size.", metavar="WxH")]
 ExposureMs = Annotated[float | None, typer.Option(help="A camera's colour exposure.", show_default="automatic")]
 Realtime = Annotated[bool | None, typer.Option("--realtime", help="Play a file at its own rate, like a camera.")]
-Topics = Annotated[str | None, typer.Option(help="Which camera to read, in a bag with several.", metavar="PREFIX")]
+Topics = Annotated[str | None, typer.Option(help="Which camera to read: a prefix, or COLOR,DEPTH.", metavar="TOPICS")]
 Rates = Annotated[str | None, typer.Option("--rate", help="The most frames a second for each job.", metavar="HZ,...")]
 Priorities = Annotated[str | None, typer.Option(help="For each job; higher goes first.", metavar="N,...")]
 BaseFrame = Annotated[str | None, typer.Option(help="The robot's frame, to give positions in.", metavar="NAME")]
@@ -54,8 +55,20 @@ Track = Annotated[
     ),
 ]
 BaseFromCamera = Annotated[str | None, typer.Option(help="A fixed camera's pose.", metavar="X,Y,Z,QX,QY,QZ,QW")]
-TrajectoryFile = Annotated[Path | None, typer.Option(help="The camera's poses, in TUM's format.", metavar="FILE")]
-GripperRadius = Annotated[float | None, typer.Option(help="With --workspace-m, this turns pick targets on.")]
+FlangeFromCamera = Annotated[
+    str | None, typer.Option(help="A wrist camera's pose on the flange.", metavar="X,Y,Z,QX,QY,QZ,QW")
+]
+TrajectoryFile = Annotated[Path | None, typer.Option(help="The camera's poses, or the flange's.", metavar="FILE")]
+GripperRadius = Annotated[float | None, typer.Option(help="Turns pick targets on.")]
+Fingers = Annotated[int | None, typer.Option(help="Their outside lies at the radius.", show_default="a solid gripper")]
+FingerWidth = Annotated[
+    float | None, typer.Option(help="Of each finger.", show_default=f"{_DEFAULT.finger_width_mm:g}")
+]
+TouchLeaves = Annotated[bool | None, typer.Option("--touch-leaves", help="The gripper may push leaves a little.")]
+PickBlush = Annotated[str | None, typer.Option(help="The fractions of red skin to pick.", metavar="LOW,HIGH")]
+Plausible = Annotated[
+    str | None, typer.Option(help="The fruit's possible diameters.", metavar="MIN,MAX", show_default="the crop's")
+]
 Workspace = Annotated[str | None, typer.Option(help="A box in the robot's frame.", metavar="X0,Y0,Z0,X1,Y1,Z1")]
 PickDiameter = Annotated[str | None, typer.Option(help="The sizes to pick.", metavar="MIN,MAX")]
 PickMinScore = Annotated[
@@ -68,6 +81,6 @@ ViewAddress = Annotated[str, typer.Option(help="Where --view listens. It has no 
 
 def configure(context: typer.Context) -> Config:
     flags = {name: value for name, value in context.params.items() if name in Config.__struct_fields__}
-    flags |= {name: [item.strip() for item in flags[name].split(",")] for name in _LISTS if flags.get(name)}
+    flags |= {name: [item.strip() for item in flags[name].split(",")] for name in _LISTS + _POSES if flags.get(name)}
     file = context.params.get("config_file")
     return (Config.load(file) if file else _DEFAULT).replace(**flags)

@@ -3,30 +3,26 @@
 import gc
 import itertools
 import os
-import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
 
 from fastfruit.cli import options
 from fastfruit.cli.signals import DEADLINE_S, stopping_on_signals
+from fastfruit.cli.standard_outputs import result_folder, silence_output, standard_outputs
 from fastfruit.config import Config
 from fastfruit.errors import InputError, warn
 from fastfruit.methods import LEARNED_METHODS
 from fastfruit.outputs import systemd
-from fastfruit.outputs.crop_hint import CropHint
-from fastfruit.outputs.folder import ResultFolder
-from fastfruit.outputs.health import DepthAlarm
-from fastfruit.outputs.json_lines import JsonLines
+from fastfruit.outputs.faults import FaultLog
 from fastfruit.outputs.ros import RosOutput
-from fastfruit.outputs.terminal import Summary
 from fastfruit.pipeline import Pipeline
 from fastfruit.robot import Picker, postprocessors_for
 from fastfruit.runtime import Output, Runtime
 from fastfruit.sources import Source, names_camera, open_source
+from fastfruit.sources.source import text_name
 
 T = TypeVar("T")
 
@@ -43,6 +39,7 @@ def run(
     classes: options.Classes = None,
     camera: options.Camera = None,
     min_score: options.MinScore = None,
+    plausible_mm: options.Plausible = None,
     threads: options.Threads = None,
     device: options.Device = None,
     hue: options.Hue = None,
@@ -61,10 +58,15 @@ def run(
     base_frame: options.BaseFrame = None,
     base_from_camera: options.BaseFromCamera = None,
     trajectory: options.TrajectoryFile = None,
+    flange_from_camera: options.FlangeFromCamera = None,
     gripper_radius_mm: options.GripperRadius = None,
+    fingers: options.Fingers = None,
+    finger_width_mm: options.FingerWidth = None,
+    touch_leaves: options.TouchLeaves = None,
     workspace_m: options.Workspace = None,
     pick_diameter_mm: options.PickDiameter = None,
     pick_min_score: options.PickMinScore = None,
+    pick_blush: options.PickBlush = None,
     ros: options.Ros = False,
     view: options.View = False,
     view_address: options.ViewAddress = "127.0.0.1:8470",
@@ -78,11 +80,14 @@ def run(
     if config.camera and sum(map(names_camera, names)) > 1:
         raise InputError("--camera describes one camera; run each by itself, or let them use their own calibration")
     if config.gripper_radius_mm and config.workspace_m and not config.base_frame:
-        raise InputError("pick targets are in the robot's frame; name it with --base-frame")
+        raise InputError("the workspace is in the robot's frame; name that with --base-frame")
+    if config.flange_from_camera and not config.base_frame:
+        raise InputError("flange_from_camera applies to a robot's poses; give --base-frame and --trajectory")
     pipelines = _pipelines(config, names)
     runtime = Runtime(config.threads)
     with ExitStack() as stack:
         sources = [stack.enter_context(open_source(name, config)) for name in names]
+        _name_apart(sources, names)
         jobs = list(itertools.product(sources, pipelines))
         rates_hz = _for_each(jobs, config.rate_hz or (0.0,), "--rate")
         priorities = _for_each(jobs, config.priority or (0,), "--priority")
@@ -91,16 +96,21 @@ def run(
             own = postprocessors_for(config, sequence=source.sequence)
             runtime.add(source, pipeline, *own, rate_hz=job_hz or None, priority=rank)
             pickers[source.name, pipeline.config.method] = next((s for s in own if isinstance(s, Picker)), None)
-        outputs = standard_outputs(config, sources, pipelines, out, json=json)
+        folder, faults = result_folder(config, sources, pipelines, out), FaultLog(several=len(sources) > 1)
+        outputs = [*standard_outputs(config, sources, pipelines, folder, json=json), faults]
         outputs += [stack.enter_context(closing(_live_view(view_address)))] if view else []
         outputs += [RosOutput(pickers)] if ros else []
         with stopping_on_signals(runtime.stop, deadline_s=DEADLINE_S) as signals:
             try:
                 runtime.run(outputs, lambda: _announce(sources, pipelines))
             except BrokenPipeError:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader has all that it wants
+                silence_output()  # the reader has all that it wants
             stack.close()
+    if folder and (not signals or any(map(names_camera, names))):
+        folder.mark_complete()
     finish(names, sources, signals)
+    if faults.failed:
+        raise typer.Exit(1)
 
 
 def finish(names: Sequence[str], sources: Sequence[Source], signals: list[int]) -> None:
@@ -111,19 +121,11 @@ def finish(names: Sequence[str], sources: Sequence[Source], signals: list[int]) 
         raise typer.Exit(1)
 
 
-def standard_outputs(
-    config: Config, sources: Sequence[Source], pipelines: Sequence[Pipeline], out: Path | None, *, json: bool
-) -> list[Output]:
-    live, several = any(source.live for source in sources), len(sources) * len(pipelines) > 1
-    counts = [source.frame_count or 0 for source in sources]
-    total = sum(counts) * len(pipelines) if all(counts) and not config.rate_hz else None
-    outputs: list[Output] = [ResultFolder(out, config, several=several)] if out else []
-    outputs += (
-        [DepthAlarm(), *systemd.watchdog(len({source.name for source in sources}) * len(pipelines))] if live else []
-    )
-    outputs.append(CropHint())
-    summary = None if json else Summary(total, _devices(pipelines), live=live, several=several)
-    return [*outputs, summary or JsonLines(sys.stdout.buffer)]
+def _name_apart(sources: Sequence[Source], names: Sequence[str]) -> None:
+    """Sources of one name go by the path that was typed."""
+    own = [source.name for source in sources]
+    for source, name in zip(sources, names, strict=True):
+        source.name = text_name(name) if own.count(source.name) > 1 else source.name
 
 
 def _live_view(address: str) -> Output:
@@ -150,10 +152,6 @@ def _for_each(jobs: Sequence[object], values: tuple[T, ...], flag: str) -> tuple
     if len(values) not in (1, len(jobs)):
         raise InputError(f"{flag} takes one value, or {len(jobs)}: one for each method of each source")
     return values * (len(jobs) // len(values))
-
-
-def _devices(pipelines: Sequence[Pipeline]) -> str:
-    return " and ".join(dict.fromkeys(pipeline.device for pipeline in pipelines))
 
 
 def _announce(sources: Sequence[Source], pipelines: Sequence[Pipeline]) -> None:

@@ -26,6 +26,7 @@ class Detections(Rows):
     masks: Masks  # the visible parts
     outlines: Array  # N×OUTLINE_POINTS×2 float32: the whole fruit, in pixel centres
     temperatures_c: Array | None = None  # N
+    skins: Array | None = None  # N rows of the `Skin` that cpp/core/skin.hpp describes
     width_sd: Array | float = 0.0  # how much the outlines err in width, as a share, beyond a pixel's worth
     keypoint_names: tuple[str, ...] = ()
     keypoints: Array | None = None  # N×K×2 pixels; NaN where one is not seen

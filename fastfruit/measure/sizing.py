@@ -25,12 +25,13 @@ MIN_VALID_SHARE = 0.12
 MIN_AGREEING_SHARE = 0.55
 MAX_ASPECT = 1.35  # of an outline that is sized as a sphere
 OUT_OF_TIME = "the depth is from another moment"
-WRONG_UNIT_SHARE = 0.6  # of the clear fruit
+IMPLAUSIBLE = "implausible size: check the depth unit"
 
 # One standard deviation of each error in a diameter.
 SCALE_SD = 0.02  # share of it: a depth camera's usual error of scale
 OBLONG_SD, ROUND_ASPECT = 0.4, 1.15  # share of it, times the aspect beyond a round fruit's
 OUTLINE_SD_PX = 1.0
+BLEED_SD_PX = 3.0  # times the chroma: cameras keep colour at half the resolution, so it spreads past the edge
 HIDDEN_SD = 0.15  # share of it, times the share that is hidden
 
 
@@ -92,7 +93,8 @@ def _other_shapes(detections: Detections) -> Iterator[tuple[Callable[[Frame, Cam
 
 
 def _relative_sds(fit: Fit, detections: Detections) -> Array:
-    outline = detections.width_sd**2 + (OUTLINE_SD_PX / np.maximum(fit.diameters_px, 1)) ** 2
+    bleed_px = 0 if detections.skins is None else BLEED_SD_PX * np.nan_to_num(detections.skins[:, 3])
+    outline = detections.width_sd**2 + (OUTLINE_SD_PX**2 + bleed_px**2) / np.maximum(fit.diameters_px, 1) ** 2
     hidden = (HIDDEN_SD * (1 - detections.visible)) ** 2
     shape = detections.of_crops("shape_sd") ** 2
     oblong = (OBLONG_SD * (fit.aspects - ROUND_ASPECT).clip(0)) ** 2
@@ -114,13 +116,8 @@ def _faults(fit: Fit, detections: Detections) -> dict[str, Array]:
         "the depth on the fruit is not one surface": fit.agreeing < MIN_AGREEING_SHARE * fit.valid,
         "not round: choose its crop with --crop": fit.aspects > MAX_ASPECT,
     }
-    doubtful = detections.scores < detections.trusted_score
-    implausible = _implausible(fit.diameters_mm, detections, ~np.any([*faults.values(), doubtful], axis=0))
-    return faults | {"implausible size: check the depth unit": implausible, "too doubtful to place": doubtful}
-
-
-def _implausible(diameters_mm: Array, detections: Detections, clear: Array) -> Array:
-    """In a wrong depth unit, the smallest fruit could still pass for a large one, far away. Its neighbours tell."""
     least_mm, most_mm = detections.of_crops("diameter_mm").T
-    outside = ~((diameters_mm > least_mm) & (diameters_mm < most_mm))
-    return np.asarray(outside | (np.count_nonzero(outside & clear) > max(2, WRONG_UNIT_SHARE * clear.sum())))
+    return faults | {
+        "too doubtful to place": detections.scores < detections.trusted_score,
+        IMPLAUSIBLE: ~((fit.diameters_mm > least_mm) & (fit.diameters_mm < most_mm)),
+    }

@@ -8,7 +8,7 @@ from fastfruit.result import Fruit, Result
 
 MEASURED_BGR = (255, 255, 60)
 UNMEASURED_BGR = (0, 200, 255)
-TARGET_BGR = (80, 255, 80)
+TARGET_BGR = (255, 80, 255)  # no leaf has this colour
 HELD_BGR = (170, 170, 170)
 _KEYPOINT_BGR = {"peduncle": (255, 0, 255), "top": (255, 160, 0), "bottom": (0, 255, 255)}
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -50,7 +50,8 @@ def _keypoints(picture: Array, fruit: Fruit, zoom: float) -> None:
 
 def _caption(picture: Array, fruit: Fruit, zoom: float, taken: Array) -> None:
     """Above the fruit or below it; left out where both places hold a better fruit's caption."""
-    words = [f"#{fruit.track_id}"] * bool(fruit.track_id) + [fruit.label] * bool(fruit.keypoints)
+    words = [f"rank {fruit.pick.rank}"] if fruit.pick else []
+    words += [f"#{fruit.track_id}"] * bool(fruit.track_id) + [fruit.label] * bool(fruit.keypoints)
     if fruit.center_m is not None:
         length = f" x {fruit.length_mm:.0f}" if fruit.length_mm else ""
         words += [f"{fruit.diameter_mm:.0f}{length} mm", f"{fruit.center_m[2]:.2f} m"]

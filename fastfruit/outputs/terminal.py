@@ -1,6 +1,7 @@
 """Tables, a summary and a progress bar, for people."""
 
 import errno
+import math
 import time
 from collections import Counter
 
@@ -49,10 +50,13 @@ class Summary:
 
     def __init__(self, frame_count: int | None, device: str, *, live: bool = False, several: bool = False) -> None:
         self._console = plain_console()
+        if not self._console.is_terminal:  # a file has room for each row on one line
+            self._console.width = 160
         self._device, self._live, self._several = device, live, several
         self._tables = frame_count is not None and frame_count <= TABLE_FRAMES
         self._diameters_mm, self._times_ms, self._ages_ms = Histogram(), Histogram(), Histogram()
-        self._unmeasured: Counter[str] = Counter()
+        self._unmeasured, self._no_pick, self._faults = Counter[str](), Counter[str](), Counter[str]()
+        self._targets: int | None = None
         self._dropped: dict[str, int] = {}
         self._next_lines: dict[str, float] = {}
         self._progress = progress_bar(self._console)
@@ -64,6 +68,11 @@ class Summary:
         for diameter_mm in sized_mm:
             self._diameters_mm.add(diameter_mm)
         self._unmeasured.update(fruit.unmeasured for fruit in result.fruits if fruit.unmeasured)
+        self._faults.update(check for check, fault in result.findings.items() if fault in result.faults)
+        if result.picks is not None:
+            self._targets = (self._targets or 0) + len(result.targets)
+            reasons = (fruit.no_pick for fruit in result.fruits if fruit.no_pick and not fruit.unmeasured)
+            self._no_pick.update(reason.partition(":")[0] for reason in reasons)  # what follows changes with each frame
         self._times_ms.add(sum(result.timings_ms.values()))
         self._ages_ms.add(result.age_ms or 0)
         job = f"{result.source} {result.method} " if self._several else ""
@@ -77,7 +86,11 @@ class Summary:
             self._next_lines[job] = time.monotonic() + 1
             depth = "no depth" if result.depth_valid is None else f"{result.depth_valid:.0%} depth"
             line += f"; {depth}, age {result.age_ms:.0f} ms, {result.dropped} dropped"
-        self._console.print(line + (f"; {len(result.targets)} targets" if result.picks is not None else ""))
+        line += f"; {len(result.targets)} targets" if result.picks is not None else ""
+        causes = [fault.partition(";")[0] for fault in result.faults] or [f"no pose: {result.no_pose}"] * bool(
+            result.no_pose
+        )
+        self._console.print(printable("; ".join([line, *causes])))
         if self._tables and result.fruits:
             self._console.print(_fruit_table(result))
             hidden_rows = len(result.fruits) - TABLE_ROWS
@@ -100,6 +113,12 @@ class Summary:
             )
         for reason, count in self._unmeasured.most_common():
             self._console.print(f"  {count} not sized: {reason}")
+        if self._targets is not None:
+            self._console.print(f"  {self._targets} target{'s' * (self._targets != 1)}")
+        for reason, count in self._no_pick.most_common():
+            self._console.print(f"  {count} sized, but no target: {reason}")
+        for check, count in self._faults.most_common():
+            self._console.print(f"  the check of the {check} failed in {count} frame{'s' * (count > 1)}")
 
 
 def _fruit_table(result: Result) -> Table:
@@ -109,14 +128,18 @@ def _fruit_table(result: Result) -> Table:
     has_heat = result.detections.temperatures_c is not None
     if has_heat:
         table.add_column("°C", justify="right")
-    for fruit in result.fruits[:TABLE_ROWS]:
+    if has_picks := result.picks is not None:
+        for column in table.columns:
+            column.no_wrap = True
+        table.add_column("target", justify="left", overflow="fold")
+    for fruit in sorted(result.fruits, key=lambda fruit: fruit.pick.rank if fruit.pick else math.inf)[:TABLE_ROWS]:
         x0, y0, x1, y1 = fruit.box
         place = " ".join(f"{value:6.3f}" for value in fruit.center_m) if fruit.center_m else "–"
         size = "–" if fruit.diameter_mm is None else f"{fruit.diameter_mm:.1f} ± {fruit.diameter_sd_mm:.1f}"
         length = [f"{fruit.length_mm:.0f}" if fruit.length_mm else "–"] * has_lengths
         heat = ["–" if fruit.temperature_c is None else f"{fruit.temperature_c:.1f}"] * has_heat
         pixel = f"{(x0 + x1) // 2}, {(y0 + y1) // 2:3d}"
-        table.add_row(
-            printable(fruit.label), f"{fruit.score:.2f}", f"{fruit.visible:.0%}", pixel, place, size, *length, *heat
-        )
+        pick = [f"rank {fruit.pick.rank}" if fruit.pick else printable(fruit.no_pick or "")] * has_picks
+        cells = f"{fruit.score:.2f}", f"{fruit.visible:.0%}", pixel, place, size, *length, *heat, *pick
+        table.add_row(printable(fruit.label), *cells)
     return table

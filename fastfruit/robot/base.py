@@ -7,6 +7,7 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.camera.poses import NoPose, Trajectory
 from fastfruit.camera.transforms import rigid
+from fastfruit.checks.checker import Checker
 from fastfruit.config import Config
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame, time_ns
@@ -29,6 +30,7 @@ class RobotFrame:
             raise InputError("give one of poses, base_from_camera and trajectory")
         self._fixed = rigid(config.base_from_camera, "base_from_camera") if config.base_from_camera else None
         self._poses = Trajectory.load(config.trajectory) if config.trajectory else poses
+        self._checker = Checker(fixed=self._fixed is not None)
         self._wait_s = WAIT_S if poses else 0
         self._flange_from_camera = rigid(config.flange_from_camera or np.eye(4), "flange_from_camera")
         if config.flange_from_camera and not self._poses:
@@ -36,9 +38,10 @@ class RobotFrame:
 
     def update(self, frame: Frame, result: Result) -> Result:
         try:
-            return replace(result, base_frame=self._config.base_frame, base_from_camera=self._pose(frame))
+            result = replace(result, base_frame=self._config.base_frame, base_from_camera=self._pose(frame))
         except NoPose as reason:
-            return replace(result, base_frame=self._config.base_frame, no_pose=str(reason))
+            result = replace(result, base_frame=self._config.base_frame, no_pose=str(reason))
+        return self._checker.update(frame, result)
 
     def _pose(self, frame: Frame) -> Array:
         if self._fixed is not None:

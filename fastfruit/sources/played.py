@@ -30,7 +30,7 @@ class Played(Source):
         for frame in self._source:
             if self._interrupted.wait(max(self._due_ns - time.monotonic_ns(), 0) / 1e9):
                 return
-            yield replace(frame, captured_ns=self._due_ns)
+            yield replace(frame, captured_ns=self._due_ns, source=self.name)
 
     def _in_time(self, index: int, stamp_ns: int | None) -> bool:
         now_ns, own_ns = time.monotonic_ns(), time_ns(index, stamp_ns, self._fps)

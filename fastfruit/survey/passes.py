@@ -39,7 +39,12 @@ _NO_INPUTS = ("summary.json", "annotations.json", "scores.json", "mistakes.jpg")
 # A stored pass must outlive an upgrade, since growers write its ids on their trees. So the digest that names it never
 # changes its recipe, and a setting that version 1 lacked counts only where it is not the default.
 _DIGEST_SALTS = ("0.1.0", "2415bc6615277284ebd9d34f6e40a4141d26a8cbc6d2beb30d64a8e8c9b6e266")
-_OPTIONAL_SETTINGS = ("crop", "quality", "pick_min_score")
+_VERSION_1_SETTINGS = (
+    *("version", "method", "model", "classes", "zoom", "min_score", "threads", "precision", "hue", "stages", "camera"),
+    *("device", "fps", "resolution", "exposure_ms", "realtime", "topics", "rate_hz", "priority", "track", "base_frame"),
+    *("base_from_camera", "trajectory", "flange_from_camera", "gripper_radius_mm", "workspace_m", "approach_mm"),
+    "pick_diameter_mm",
+)
 MOST_THREADS = 4  # for one pass
 _CALIBRATION_PARTS = ("calib_color.yaml", "color_camera.yaml")  # these are read with the files beside them
 
@@ -69,7 +74,7 @@ def plan(sources: list[Path], config: Config, max_range_m: float, out: Path) -> 
     given, defaults = config.for_files().to_dict(), Config().to_dict()
     if not config.model and config.method != "keypoints":  # there, choosing the default crop changes nothing
         defaults["crop"] = DEFAULT_CROP
-    stated = {key: value for key, value in given.items() if key not in _OPTIONAL_SETTINGS or value != defaults.get(key)}
+    stated = {key: value for key, value in given.items() if key in _VERSION_1_SETTINGS or value != defaults.get(key)}
     settings = msgspec.json.encode([_DIGEST_SALTS[0], stated, max_range_m, [_DIGEST_SALTS[1], *inputs]])
     for name, source in zip(_row_names(sources), sources, strict=True):
         source = source.absolute()

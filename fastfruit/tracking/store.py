@@ -34,6 +34,7 @@ TRACK = np.dtype(
         ("weight", "f8"),
         ("sums", "f8", 3),  # weighted: diameter, its variance, and length
         ("length_weight", "f8"),
+        ("skin_sums", "f8", 5),  # of each `Skin` times its pixels, and of those pixels
         ("sights", "f8", (2, 3)),  # the corners of the box around the directions that it was measured from
     ],
     align=True,
@@ -78,6 +79,17 @@ def fused_sizes(tracks: Array) -> tuple[Array, Array, Array]:
     independent = np.minimum(1 + span / NEW_VIEW, tracks["views"].clip(1, MOST_VIEWS))
     shared_mm2 = np.minimum((SHARED_SD * diameters_mm) ** 2, variances_mm2)
     return diameters_mm, np.sqrt(shared_mm2 + (variances_mm2 - shared_mm2) / independent), lengths_mm
+
+
+def fuse_skins(tracks: Array, skins: Array, areas_px: Array) -> None:
+    """A view counts by how much of the skin it shows."""
+    weights = np.isfinite(skins[:, :1]) * areas_px[:, None]
+    tracks["skin_sums"] += weights * np.column_stack([np.where(weights > 0, skins, 0), np.ones(len(skins))])
+
+
+def fused_skins(tracks: Array) -> Array:
+    sums = tracks["skin_sums"]
+    return np.asarray(sums[:, :4] / np.where(sums[:, 4:] > 0, sums[:, 4:], np.nan))
 
 
 def pruned(tracks: Array, unconfirmed_before_ns: int) -> Array:

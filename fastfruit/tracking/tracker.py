@@ -10,14 +10,16 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.camera.model import Camera
 from fastfruit.camera.transforms import inverted, moved
+from fastfruit.checks.checker import Checker
+from fastfruit.checks.findings import depth_fault
 from fastfruit.config import Config
 from fastfruit.crops import Crop
 from fastfruit.detections.outlines import extents
 from fastfruit.frame import Frame, time_ns
+from fastfruit.measure.motion import Snapshot, estimate_motion
 from fastfruit.result import Result, Tracks
 from fastfruit.tracking import store
 from fastfruit.tracking.held import with_unseen
-from fastfruit.tracking.motion import Snapshot, estimate_motion, quantile
 
 GATE_RADII = 1.0  # between where a fruit is expected and where it is found
 GATE_GROWTH = 0.8  # radii more, for each second that it has not been seen, up to one
@@ -48,7 +50,8 @@ class Tracker:
     def __init__(self, config: Config | None = None, **settings: object) -> None:
         self._fps = (config or Config()).replace(**settings).fps
         self._crops: dict[str, Crop] = {}
-        self._next_id = 1
+        self._checker, self._next_id = Checker(), 1
+        self._stamp_ns: int | None = None
         self.lost_frames = 0  # in which the camera's motion could not be told
         self.camera_from_world = np.eye(4)
         self.resets = -1
@@ -61,20 +64,17 @@ class Tracker:
         self._before: Snapshot | None = None
         self._pose: Array | None = None
         self._before_ns, self._now_ns, self._scene_m, self._lost_in_a_row = 0, 0, 1.0, 0
+        self._first_id, self._ahead_of_pose = self._next_id, False
         self.resets += 1
 
     def update(self, frame: Frame, result: Result) -> Result:
-        start, now_ns, snapshot = (
-            time.perf_counter(),
-            time_ns(frame.index, frame.stamp_ns, self._fps),
-            Snapshot.of(frame),
-        )
+        result = self._checker.update(frame, result)
+        start, trusts_depth = time.perf_counter(), not depth_fault(result.findings)
         height, width = frame.color.shape[:2]
         camera = frame.camera or Camera(width, height, max(width, 2), max(width, 2), width / 2, height / 2)
-        if self._before and (now_ns < self._now_ns or self._before.gray.shape != snapshot.gray.shape):
-            self.reset()
-        pose = frame.base_from_camera if result.base_from_camera is None else result.base_from_camera
-        followed = self._move(snapshot, camera, pose, now_ns)
+        pose, stamp_ns = result.pose_in(frame), time_ns(frame.index, frame.stamp_ns, self._fps)
+        step_ns, self._stamp_ns = 0 if self._stamp_ns is None else stamp_ns - self._stamp_ns, stamp_ns
+        followed = self._move(Snapshot.of(frame, with_depth=trusts_depth), camera, pose, step_ns)
 
         found = self._found(result)
         rows, expected = self._expected(camera, followed)
@@ -82,17 +82,21 @@ class Tracker:
         matches = self._match(found, expected, self._tracks[rows], measured, size)
         self._correct_drift(found, matches, rows, camera, has_pose=pose is not None)
         own = self._absorb(result, found, np.where(matches >= 0, np.append(rows, -1)[matches], -1), camera)
-        result = self._report(result, own, rows, expected, size)
-        self._tracks = store.pruned(self._tracks, now_ns - HOLD_NS)
+        result = self._report(result, own, rows if trusts_depth else None, expected, size)
+        self._tracks = store.pruned(self._tracks, self._now_ns - HOLD_NS)
         return replace(result, timings_ms=result.timings_ms | {"track": 1000 * (time.perf_counter() - start)})
 
-    def _move(self, now: Snapshot, camera: Camera, pose: Array | None, now_ns: int) -> dict[int, Array]:
+    def _move(self, now: Snapshot, camera: Camera, pose: Array | None, step_ns: int) -> dict[int, Array]:
         """Moves the camera. Without depth, it also returns where the flow took each row that the last frame saw."""
         before, followed = self._before, {}
         by_pose = None if pose is None or self._pose is None else inverted(pose) @ self._pose
+        pose_moves = by_pose is not None and np.abs(by_pose - np.eye(4)).max() > STILL_POSE
         # A pose that stays is that of a camera fixed to the robot, or on a parked arm, and the robot may be driving.
-        if by_pose is not None and np.abs(by_pose - np.eye(4)).max() > STILL_POSE:
+        # Or the pose is late, and its next step holds what the images have shown already.
+        if by_pose is not None and pose_moves and not self._ahead_of_pose:
             self._motion = by_pose
+        elif before is not None and before.gray.shape != now.gray.shape:
+            self.reset()
         elif before is not None:
             rows = np.flatnonzero((self._tracks["seen_ns"] == self._now_ns) & (not before.has_depth))
             motion = estimate_motion(before, now, camera, self._scene_m, self._motion, self._tracks["pixel"][rows])
@@ -101,15 +105,17 @@ class Tracker:
             if motion:
                 self._motion = motion.now_from_before
                 followed = dict(zip(rows.tolist(), motion.followed_px, strict=True))
-            if by_pose is not None and (not motion or np.array_equal(self._motion, np.eye(4))):
+            images_move = bool(motion) and not np.array_equal(self._motion, np.eye(4))
+            if by_pose is not None and not images_move:
                 self._motion = by_pose
-            adrift = self._lost_in_a_row > MAX_LOST_FRAMES or (not motion and now_ns - self._now_ns > MAX_GAP_NS)
+            self._ahead_of_pose = images_move and by_pose is not None and not pose_moves
+            adrift = self._lost_in_a_row > MAX_LOST_FRAMES or not (motion or pose_moves or abs(step_ns) <= MAX_GAP_NS)
             if adrift and now.gray.std() > BLANK_GREYS and len(self._tracks):
                 self.reset()
         self.camera_from_world = self._motion @ self.camera_from_world
-        flat_m = max(self._scene_m + self._motion[2, 3], 0.05)
-        known_m = now.grid_depths_m[np.isfinite(now.grid_depths_m)]
-        self._scene_m = float(quantile(known_m, 0.3)) if now.has_depth else flat_m
+        self._scene_m = now.range_m or max(self._scene_m + self._motion[2, 3], 0.05)
+        # The tracker's own clock never runs back, as a host's does when it is set.
+        now_ns = self._now_ns + (step_ns if step_ns > 0 else round(1e9 / self._fps))
         self._before, self._pose, self._before_ns, self._now_ns = now, pose, self._now_ns, now_ns
         return followed
 
@@ -195,6 +201,7 @@ class Tracker:
         tracks["pixel"], tracks["class_id"], tracks["seen_ns"] = found.pixels, found.class_ids, self._now_ns
         detections, measurements = result.detections, result.measurements
         tracks["score"] = detections.scores
+        store.fuse_skins(tracks, result.skins, detections.masks.areas)
         tracks["shape"] = (detections.outlines - found.pixels[:, None]) / found.radii_px[:, None, None]
         if len(measured := np.flatnonzero(np.isfinite(measurements.diameters_mm))):
             store.fuse(part := tracks[measured], measurements, measured, world_from_camera, self._now_ns)
@@ -210,22 +217,33 @@ class Tracker:
         nearer = 1 + 0.7 * beyond / ((slides**2).sum(axis=1) + (PARALLAX_PX / camera.fx) ** 2)
         return np.asarray((expected_m[:, 2] / nearer.clip(0.5, 2)).clip(self._scene_m / 4, 4 * self._scene_m))
 
-    def _report(self, result: Result, own: Array, rows: Array, expected: _Seen, size: Array) -> Result:
-        near = self._tracks[rows]
-        unseen_ns = self._now_ns - near["seen_ns"]
-        held = (near["hits"] >= store.CONFIRMED_HITS) & (near["views"] > 0) & ~np.isin(rows, own)
-        held &= (unseen_ns <= HOLD_NS) | (expected.depths_m < TOO_NEAR_M)
-        held &= _inside(expected.pixels, size)
-        if held.any():
-            outlines = near["shape"][held] * expected.radii_px[held, None, None] + expected.pixels[held, None]
-            result = with_unseen(result, self._crops, near["class_id"][held], near["score"][held], outlines, size)
-        tracks = self._tracks[np.append(own, rows[held])]
-        placed = np.where(tracks["views"] > 0, 1, np.nan)
-        centers_m = moved(self.camera_from_world, tracks["center_m"]) * placed[:, None]
-        ages_ms = (self._now_ns - tracks["measured_ns"]) / 1e6 * placed
-        return replace(
-            result, tracks=Tracks(tracks["id"], tracks["views"], ages_ms, centers_m, *store.fused_sizes(tracks))
+    def _report(self, result: Result, own: Array, rows: Array | None, expected: _Seen, size: Array) -> Result:
+        """Without the expected `rows`, nothing is held, and no fruit has a place."""
+        if rows is not None:
+            near = self._tracks[rows]
+            held = (near["hits"] >= store.CONFIRMED_HITS) & (near["views"] > 0) & ~np.isin(rows, own)
+            held &= (self._now_ns - near["seen_ns"] <= HOLD_NS) | (expected.depths_m < TOO_NEAR_M)
+            held &= _inside(expected.pixels, size)
+            if held.any():
+                outlines = near["shape"][held] * expected.radii_px[held, None, None] + expected.pixels[held, None]
+                result = with_unseen(result, self._crops, near["class_id"][held], near["score"][held], outlines, size)
+                own = np.append(own, rows[held])
+        tracks = self._tracks[own]
+        placed = np.where((tracks["views"] > 0) & (rows is not None), 1, np.nan)
+        diameters_mm, sds_mm, lengths_mm = store.fused_sizes(tracks)
+        steady = Tracks(
+            ids=tracks["id"],
+            first_id=self._first_id,
+            views=tracks["views"],
+            ages_ms=(self._now_ns - tracks["measured_ns"]) / 1e6 * placed,
+            centers_m=moved(self.camera_from_world, tracks["center_m"]) * placed[:, None],
+            center_sds_m=np.sqrt(tracks["center_variance_m2"]) * placed,
+            diameters_mm=diameters_mm * placed,
+            diameter_sds_mm=sds_mm * placed,
+            lengths_mm=lengths_mm * placed,
+            skins=store.fused_skins(tracks),
         )
+        return replace(result, tracks=steady)
 
 
 def _inside(pixels: Array, size: Array) -> Array:

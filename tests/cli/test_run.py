@@ -10,10 +10,12 @@ from support import write_set
 from fastfruit import Config
 from fastfruit.inference.model import Model
 
-FRAME_KEYS = "version source method frame name stamp_ns age_ms dropped depth_valid base_frame no_pose timings_ms fruits"
+FRAME_KEYS = (
+    "version source method frame name stamp_ns age_ms dropped depth_valid base_frame no_pose faults timings_ms fruits"
+)
 FRUIT_KEYS = (
     "label score box outline visible center_m diameter_mm diameter_sd_mm length_mm keypoints track_id unmeasured "
-    "temperature_c held center_base_m pick no_pick"
+    "temperature_c hue_deg blush held center_base_m pick no_pick"
 )
 
 

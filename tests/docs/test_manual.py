@@ -16,7 +16,7 @@ from markdown_it import MarkdownIt
 from support import write_set
 
 import fastfruit
-from fastfruit.cli import app
+from fastfruit.cli.app import app
 from fastfruit.methods import METHODS
 from fastfruit.sources.played import Played, Repeated
 

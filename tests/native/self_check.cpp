@@ -10,6 +10,7 @@
 #include "core/discs.hpp"
 #include "core/dispatch.hpp"
 #include "core/render.hpp"
+#include "core/skin.hpp"
 #include "core/sphere.hpp"
 
 using namespace fastfruit;
@@ -81,8 +82,17 @@ void check_outlines() {
         digest.add(std::vector<int>{int(outline[0].x), int(outline[20].y)});
         const Projection lens{300, 300, 60, 45, round % 3 * 0.1f, 0, 0, 0, 0, 0, 0, 0, 1};
         const Target target{below(100) / 1000.f, below(100) / 1000.f, 0.05f + below(100) / 100.f, 0.03f, 0.03f};
-        const Approach approach =
-            find_approach<uint16_t>({depth.data(), 120, 90, 120}, 0.001f, lens, target, fruit.visible, {0.02f, 0.1f});
+        const Image<const uint16_t> depths{depth.data(), 120, 90, 120};
+        const Eigen::Isometry3f here = Eigen::Isometry3f::Identity(), aside(Eigen::Translation3f(0.05f, 0, 0));
+        const Surroundings around{{{depths, {}, 0.001f, 0.06f, shadow_side(depths), here, Vector::Zero()},
+                                   {depths, {}, 0.001f, 0.06f, {0, -1}, aside, -aside.translation()}},
+                                  lens,
+                                  {{0.1f, 0, 0.5f, 0.03f}},
+                                  here,
+                                  {Vector::Constant(-1), Vector::Constant(1)}};
+        const Approach approach = find_approach(around, target, -1, fruit.visible, {0.04f, 0.1f, round % 4, 0.01f});
+        const Skin skin = skin_color({bgr.data(), 120, 90, 360}, fruit.visible);
+        digest.add(std::vector<int>{skin.blush >= 0 ? int(100 * skin.blush) : -1});
         digest.add(std::vector<int>{int(approach.passage), int(1000 * approach.clearance)});
         std::vector<uint32_t> crop(40 * 40);
         take_crop({bgr.data(), 120, 90, 360}, window, 40, crop.data());

@@ -96,9 +96,9 @@ def test_the_interval_narrows_with_new_directions_and_not_with_repeats():
     assert 0.02 * 75 < sd_after(np.linspace(-0.2, 0.2, 12)) < 0.65 * single
 
 
-def test_stamps_that_jump_back_reset_the_tracks():
+def test_stamps_that_step_back_keep_the_tracks():
     tracker = Tracker()
-    assert [ids(tracker.update(*shot(index))) for index in (5, 6, 2)] == [[1, 2, 3], [1, 2, 3], [4, 5, 6]]
+    assert [ids(tracker.update(*shot(index))) for index in (5, 6, 2)] == [[1, 2, 3]] * 3
 
 
 def test_an_endless_row_keeps_few_tracks(monkeypatch):

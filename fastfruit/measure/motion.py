@@ -33,14 +33,14 @@ class Snapshot(NamedTuple):
     grid_depths_m: Array  # NaN where there is none
 
     @classmethod
-    def of(cls, frame: Frame) -> "Snapshot":
+    def of(cls, frame: Frame, *, with_depth: bool = True) -> "Snapshot":
         height, width = frame.color.shape[:2]
         step = max(1, round(max(height, width) / WIDTH_PX / 2))
-        green = frame.color[step // 2 :: step, step // 2 :: step, 1]
+        green = frame.color[min(step // 2, height - 1) :: step, min(step // 2, width - 1) :: step, 1]
         size = max(green.shape[1] // 2, 1), max(green.shape[0] // 2, 1)
         gray = cv2.resize(green[: 2 * size[1], : 2 * size[0]], size, interpolation=cv2.INTER_AREA)
         x, y = (GRID * (width, height)).astype(int).T
-        depths_m = np.zeros(len(GRID)) if frame.depth is None else frame.depth[y, x] * frame.depth_unit_m
+        depths_m = frame.depth[y, x] * frame.depth_unit_m if frame.depth is not None and with_depth else 0.0 * x
         return cls(
             gray, 2 * step, np.column_stack([x, y]), np.where(is_valid(depths_m) & (depths_m < 1e3), depths_m, np.nan)
         )
@@ -48,6 +48,17 @@ class Snapshot(NamedTuple):
     @property
     def has_depth(self) -> bool:
         return bool(np.isfinite(self.grid_depths_m).sum() >= 2 * MIN_POINTS)
+
+    @property
+    def range_m(self) -> float | None:
+        """Of the nearer things in view."""
+        return float(quantile(self.grid_depths_m[np.isfinite(self.grid_depths_m)], 0.3)) if self.has_depth else None
+
+    def points_m(self, camera: Camera, scene_m: float = 1.0) -> Array:
+        """The grid's points that have depth. If too few have, all of them, at `scene_m`."""
+        depths_m = self.grid_depths_m if self.has_depth else np.full(len(GRID), scene_m)
+        points_m = np.column_stack([camera.rays(self.grid_px), np.ones(len(GRID))]) * depths_m[:, None]
+        return np.asarray(points_m[np.isfinite(depths_m)])
 
 
 class Motion(NamedTuple):
@@ -59,15 +70,15 @@ def estimate_motion(
     before: Snapshot, now: Snapshot, camera: Camera, scene_m: float, expected: Array, asked_px: Array
 ) -> Motion | None:
     """None if the pictures do not match. `scene_m` stands in for missing depth, and `expected` is a first guess."""
-    depths_m = before.grid_depths_m if before.has_depth else np.full(len(GRID), scene_m)
-    known = np.isfinite(depths_m)
-    points_m = np.column_stack([camera.rays(before.grid_px[known]), np.ones(known.sum())]) * depths_m[known, None]
-    starts = np.vstack([before.grid_px[known], asked_px]).astype(np.float32) / before.shrink
+    points_m = before.points_m(camera, scene_m)
+    grid_px = before.grid_px[np.isfinite(before.grid_depths_m) | (not before.has_depth)]
+    starts = np.vstack([grid_px, asked_px]).astype(np.float32) / before.shrink
     guessed_m = points_m @ expected[:3, :3].T + expected[:3, 3]
-    shift = quantile(camera.project(guessed_m) - before.grid_px[known]) / before.shrink
+    guessed_m[:, 2] = guessed_m[:, 2].clip(0.01)
+    shift = quantile(camera.project(guessed_m) - grid_px) / before.shrink
 
     for attempt in range(2):
-        if attempt:  # a jolt, or a gap in the frames
+        if attempt and min(now.gray.shape) > 1:  # a jolt, or a gap in the frames
             shift = np.array(cv2.phaseCorrelate(before.gray.astype(np.float32), now.gray.astype(np.float32))[0])
         guesses = (starts + np.where(np.abs(shift) < 1e4, shift, 0)).astype(np.float32)
         ends, found, mismatch = cv2.calcOpticalFlowPyrLK(

@@ -1,0 +1,56 @@
+// What a few depth images tell of one point in space.
+#pragma once
+
+#include <Eigen/Geometry>
+
+#include "core/image.hpp"
+#include "core/lens.hpp"
+
+namespace fastfruit {
+
+using Vector = Eigen::Vector3f;
+
+// From a stereo shadow towards the surface that casts it, in pixels.
+struct Side {
+    int32_t x, y;
+};
+
+// The side on which most of an image's holes lie beside a nearer surface. It follows how the camera is mounted.
+Side shadow_side(Image<const uint16_t> depth);
+
+// One depth image, and where it was taken.
+struct DepthView {
+    Image<const uint16_t> depth;
+    Image<const uint8_t> leaves;  // nonzero where a leaf may be touched; of no width if none may
+    float unit;                   // metres in a step of depth
+    float baseline;               // metres between the two lenses; 0 if no hole counts as a shadow
+    Side side;
+    Eigen::Isometry3f from_now;  // from the present camera's frame
+    Vector origin;               // in the present camera's frame
+};
+
+// What a view shows on its ray through a point.
+struct Sighting {
+    bool in_view;
+    int x, y;
+    float range;    // of the point, along the view's axis
+    float surface;  // likewise, of what the ray meets; 0 for a hole
+};
+
+inline Sighting look(const DepthView& view, const Projection& lens, bool distorts, Vector in_view) {
+    const float nearness = 1 / in_view.z();
+    float x = in_view.x() * nearness, y = in_view.y() * nearness;
+    if (distorts) {
+        if (!(x * x + y * y < lens.max_radius2)) return {};
+        distort(lens, x, y, [](float a, float b) { return a / b; });
+    }
+    const float u = x * lens.fx + lens.cx + 0.5f, v = y * lens.fy + lens.cy + 0.5f;
+    if (!(in_view.z() > 0 && u >= 0 && v >= 0 && u < view.depth.width && v < view.depth.height)) return {};
+    const uint16_t steps = view.depth.row(int(v))[int(u)];
+    return {true, int(u), int(v), in_view.z(), steps == UINT16_MAX ? 0 : view.unit * steps};
+}
+
+// How far the ray through a hole is free, if that hole is a stereo shadow; else 0.
+float shadow_range(const DepthView& view, float focal_px, int x, int y);
+
+}  // namespace fastfruit
