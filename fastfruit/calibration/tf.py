@@ -5,22 +5,20 @@ import shlex
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from fastfruit.arrays import Array
 from fastfruit.calibration.settings import pose_numbers
 from fastfruit.calibration.views import View
-from fastfruit.camera.poses import NoPose, TransformTree
-from fastfruit.camera.transforms import rigid
+from fastfruit.camera.poses import NoPose
 from fastfruit.errors import InputError
 from fastfruit.ros.assembler import TF_TOPICS
-from fastfruit.ros.bag_files import BagFile, McapFile, RosBag
-from fastfruit.ros.images import stamp_of
+from fastfruit.ros.bag_files import METADATA, Bag, is_bag
 from fastfruit.ros.node import Node, message_type, ros_module
+from fastfruit.ros.tf import Tf
 from fastfruit.ros.topics import TRANSFORMS
-from fastfruit.sources.bags import is_bag
 
 Messages = Iterable[tuple[str, Any]]  # each with its topic
 
@@ -42,7 +40,7 @@ class Links:
 
     def __init__(self, base_frame: str, flange_frame: str) -> None:
         self.base_frame, self.flange_frame = base_frame.lstrip("/"), flange_frame.lstrip("/")
-        self._tree = TransformTree()
+        self._tf = Tf()
         self._parents: dict[str, str] = {}
 
     def poses_at(self, views: Sequence[View], messages: Messages) -> list[Array | NoPose]:
@@ -50,7 +48,7 @@ class Links:
         waiting = deque(sorted({view.stamp_ns for view in views}))
         poses: dict[int, Array | NoPose] = {}
         for topic, message in messages:
-            self._add(message.transforms, static=topic == "/tf_static")
+            self._add(topic, message)
             while waiting:
                 pose = poses[waiting[0]] = self._look_up(waiting[0])
                 if isinstance(pose, NoPose) and pose.pending:
@@ -72,7 +70,7 @@ class Links:
         optical_frame, robot = optical_frame.lstrip("/"), self._lineage(self.flange_frame)
         own = [name for name in self._lineage(optical_frame) if name not in robot] or [optical_frame]
         try:
-            child, pose = own[-1], holder_from_camera @ self._tree.lookup(optical_frame, own[-1], 0)
+            child, pose = own[-1], holder_from_camera @ self._between(optical_frame, own[-1], 0)
         except NoPose:  # they are not static
             child, pose = optical_frame, holder_from_camera
         words = [
@@ -89,18 +87,17 @@ class Links:
             words += [f"--{name}", f"{number:.6f}"]
         return shlex.join(words)
 
-    def _add(self, transforms: Any, *, static: bool) -> None:
-        for link in transforms:
-            parent, child = link.header.frame_id.lstrip("/"), link.child_frame_id.lstrip("/")
-            place, turn = link.transform.translation, link.transform.rotation
-            with suppress(InputError):
-                pose = rigid([place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w], "tf")
-                self._tree.add(parent, child, pose, None if static else stamp_of(link))
-                self._parents[child] = parent
+    def _add(self, topic: str, message: Any) -> None:
+        self._tf.add(message.transforms, static=topic == "/tf_static")
+        for link in message.transforms:
+            self._parents[link.child_frame_id.lstrip("/")] = link.header.frame_id.lstrip("/")
+
+    def _between(self, target: str, source: str, stamp_ns: int) -> Array:
+        return self._tf.camera_pose(target, source, stamp_ns, "", optical=True)  # with the axes as they are
 
     def _look_up(self, stamp_ns: int) -> Array | NoPose:
         try:
-            return self._tree.lookup(self.base_frame, self.flange_frame, stamp_ns)
+            return self._between(self.base_frame, self.flange_frame, stamp_ns)
         except NoPose as reason:
             return reason
 
@@ -112,10 +109,8 @@ class Links:
 
 
 def _recorded(path: Path) -> Messages:
-    file: BagFile = McapFile(path) if path.is_file() and path.suffix.lower() == ".mcap" else RosBag(path)
-    with closing(file), suppress(Exception):  # the source has reported a damaged end already
-        if topics := set(TF_TOPICS) & set(file.types):
-            yield from file.messages(topics)
+    with closing(Bag(path.parent if path.name == METADATA else path)) as bag:
+        yield from bag.messages(TF_TOPICS)  # the source reports what is damaged
 
 
 @contextmanager

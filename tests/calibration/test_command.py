@@ -235,6 +235,11 @@ def test_poses_by_another_clock_are_refused(calibrate, tour, recording, tmp_path
     assert (status, "15 of 15 views have no pose" in errors, "same clock" in errors) == (2, True, True)
 
 
+def test_a_recording_without_tf_is_refused(calibrate, recording):
+    status, _, errors = calibrate(recording, "--mount", "wrist", "--base-frame", "base", "--flange-frame", "tool0")
+    assert (status, "record /tf and /tf_static" in errors) == (2, True)
+
+
 def test_a_recording_of_single_shots_counts_as_photos(calibrate, photos, shots, tmp_path):
     with closing(Recorder(tmp_path / "shots.mcap")) as recorder:
         for number, frame in enumerate(shots.frames):
