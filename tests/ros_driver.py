@@ -20,6 +20,7 @@ TOPICS = {
     "/fastfruit/markers": "visualization_msgs/msg/MarkerArray",
     "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
 }
+OBSTACLES = {"/fastfruit/obstacles": "sensor_msgs/msg/PointCloud2"}
 
 
 class Driver:
@@ -55,7 +56,10 @@ class Driver:
         self._tf, self.heard, self.sent_ns = node.create_publisher(transforms, "/tf", 10), defaultdict(list), set()
         for topic in listens_to:
             node.create_subscription(
-                message_type(TOPICS[topic]), topic, lambda m, t=topic: self.heard[t].append((time.time_ns(), m)), 5
+                message_type((TOPICS | OBSTACLES)[topic]),
+                topic,
+                lambda m, t=topic: self.heard[t].append((time.time_ns(), m)),
+                5,
             )
         self._marks = node.create_client(message_type("rcl_interfaces/srv/SetParameters"), "/fastfruit/mark")
         node.create_timer(1 / 30, self._publish)

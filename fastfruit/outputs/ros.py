@@ -20,6 +20,7 @@ _TOPICS = {
     "targets": "vision_msgs/msg/Detection3DArray",
     "picks": "geometry_msgs/msg/PoseArray",
     "markers": "visualization_msgs/msg/MarkerArray",
+    "obstacles": "sensor_msgs/msg/PointCloud2",
 }
 
 
@@ -58,16 +59,18 @@ class RosOutput:
         job = result.source, result.method
         self._latest[job] = result, time.monotonic()
         frame_id, fruits = messages.frame_and_fruits(frame, result)
-        head = messages.header(frame_id, time.time_ns() if result.stamp_ns is None else result.stamp_ns)
+        stamp_ns = time.time_ns() if result.stamp_ns is None else result.stamp_ns
+        head = messages.header(frame_id, stamp_ns)
         builders = {
             "detections": lambda: messages.detections(head, fruits),
             "targets": lambda: messages.detections(head, result.targets, at_picks=True),
             "picks": lambda: messages.pick_poses(head, result.targets),
             "markers": lambda: messages.markers(head, fruits),
+            "obstacles": lambda: messages.obstacles(result, stamp_ns),
         }
         for topic, publisher in self._publishers[job].items():
-            if publisher.get_subscription_count():
-                publisher.publish(builders[topic]())
+            if publisher.get_subscription_count() and (message := builders[topic]()) is not None:
+                publisher.publish(message)
 
     def close(self) -> None:
         self._closing = True

@@ -88,6 +88,13 @@ def markers(head: Any, fruits: Sequence[Fruit]) -> Any:
     return new("visualization_msgs/MarkerArray", markers=shown)
 
 
+def obstacles(result: Result, stamp_ns: int) -> Any:
+    """None where they are not known: an empty cloud would say that the way is free."""
+    if not result.base_frame or result.obstacles_m is None:
+        return None
+    return point_cloud(result.obstacles_m, result.base_frame, stamp_ns)
+
+
 def point_cloud(points_m: Array, frame_id: str, stamp_ns: int) -> Any:
     """Of N×3 finite points."""
     kind, count = message_type("sensor_msgs/msg/PointField"), len(points_m)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from ros_driver import Driver
+from ros_driver import OBSTACLES, TOPICS, Driver
 from support import CAMERA, exact_result, spheres_frame
 
 import fastfruit
@@ -79,7 +79,7 @@ def test_colour_is_chosen_by_its_frame_or_named(source, topics, is_black):
 
 
 @contextmanager
-def publishing(**fields):
+def publishing(listens_to=TOPICS, **fields):
     """One fruit's result, over and over."""
     frame, ended = spheres_frame([(0, 0, 0.6)], optical_frame="eye_optical"), threading.Event()
     result = replace(exact_result(frame, [(0, 0, 0.6)]), depth_valid=1.0, **fields)
@@ -88,7 +88,10 @@ def publishing(**fields):
         while not ended.wait(0.05):
             output.write(frame, result)
 
-    with closing(Driver(CAMERA)) as driver, closing(RosOutput({("test", "fused"): None})) as output:
+    with (
+        closing(Driver(CAMERA, listens_to=listens_to)) as driver,
+        closing(RosOutput({("test", "fused"): None})) as output,
+    ):
         (thread := threading.Thread(target=keep_writing)).start()
         try:
             yield driver
@@ -119,6 +122,17 @@ def test_faults_are_an_error_in_the_diagnostics():
         (status,) = driver.wait_for("/diagnostics", lambda message: message.status[0].values).status
     assert (status.level, status.message) == (status.ERROR, " | ".join(faults))
     assert tuple(pair.value for pair in status.values if pair.key.startswith("fault")) == faults
+
+
+def test_obstacles_are_computed_only_for_a_subscriber():
+    points_m, calls = np.float32([[1, 2, 3], [4, 5, 6]]), []
+    fields = {"base_frame": "base", "base_from_camera": np.eye(4), "occupied": lambda *_: calls.append(1) or points_m}
+    with publishing(**fields) as driver:
+        driver.wait_for("/fastfruit/detections")
+    assert not calls
+    with publishing(OBSTACLES, **fields) as driver:
+        cloud = driver.wait_for("/fastfruit/obstacles")
+    assert (cloud.header.frame_id, bytes(cloud.data)) == ("base", points_m.tobytes())
 
 
 @pytest.mark.parametrize("count", [0, 5])
