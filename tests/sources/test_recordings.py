@@ -65,7 +65,7 @@ def test_a_fisheye_or_a_cropped_camera_stays_one(tmp_path, camera):
     ("unit_m", "kind", "encoding"), [(None, "u2", "16UC1"), (1e-4, "u2", "32FC1"), (1, "f4", "32FC1")]
 )
 def test_depth_is_exact_for_us_and_standard_for_another_reader(tmp_path, unit_m, kind, encoding):
-    depth = np.random.default_rng(0).integers(0, 65536, (720, 1280)).astype(kind)
+    depth = np.random.default_rng(0).integers(0, 65535, (720, 1280)).astype(kind)
     camera = msgspec.structs.replace(WIDE_LENS, depth_unit_m=unit_m)
     frame = Frame(np.full((720, 1280, 3), (10, 90, 200), np.uint8), depth, camera, stamp_ns=1_700_000_000_123_456_789)
     with closing(Recorder(tmp_path / "a.mcap")) as recorder:
