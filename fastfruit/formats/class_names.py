@@ -1,6 +1,7 @@
 """Which crop a class of a labelled set, or of another tool's model, stands for."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 from fastfruit.crops import BALL, CROPS
@@ -38,6 +39,11 @@ _NO_FRUIT = {
         "bin",
     ),
 }
+
+
+def class_name(text: str) -> str:
+    """One spelling, whatever the keyboard and the system that it was typed on."""
+    return unicodedata.normalize("NFKC", text).strip().lower()
 
 
 def crop_in(name: str, crops: Collection[str]) -> str | None:

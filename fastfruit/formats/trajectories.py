@@ -12,6 +12,8 @@ from fastfruit.formats import tables
 from fastfruit.formats.documents import read_text
 
 LAYOUT = "a line is: seconds x y z qx qy qz qw, unless a line of titles names the columns"
+_COMMENT = re.compile(r"#(?!N/A|[A-Z]+(/0)?[!?]).*")  # but not a spreadsheet's error
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}([.,].*)?")
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _NANOSECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 10**9),
@@ -83,7 +85,7 @@ def _lines(path: Path) -> tuple[_Titles | None, list[tuple[int, list[str]]]]:
     # Excel's own encoding spoils only the accents of a comment.
     text = read_text(path, "trajectory file", max_bytes=200_000_000, errors="replace")
     for number, line in enumerate(text.split("\n"), 1):
-        cells = tables.cells_of(line.partition("#")[0])
+        cells = tables.cells_of(_COMMENT.sub("", line))
         if sum(map(tables.is_number, cells)) > 3:
             lines.append((number, cells))
         elif not lines:
@@ -157,7 +159,7 @@ def _parse(cells: list[str], titles: _Titles) -> tuple[Decimal, list[float]]:
     if not max(column.place for column in titles.columns.values()) < len(cells) <= len(titles.names):
         raise ValueError(f"it has {len(cells)} cells, and not {len(titles.names)}")
     own = {name: cells[column.place] for name, column in titles.columns.items()}
-    if any("," in cell for cell in own.values()) and any("." in cell for cell in own.values()):
+    if {",", "."} <= {*"".join(own.values())} and any(map(_THOUSANDS.fullmatch, own.values())):
         raise ValueError("its numbers have both commas and points; write them without thousands separators")
     if not (tables.is_number(own["time"]) and abs(tables.number(own["time"])) < 9e18):
         raise ValueError("the time is not a number of seconds")

@@ -1,9 +1,9 @@
 """A video file, decoded by OpenCV's FFmpeg."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
 
 import cv2
 
@@ -21,14 +21,22 @@ SPARE_TRIES, MAX_TRIES = 100, 100_000
 _SIXTEEN_BIT_GREY = [int.from_bytes(b"Y1\0\x10", order) for order in ("little", "big")]
 
 
+def _open(path: Path) -> cv2.VideoCapture:
+    """OpenCV 4.11 takes no name that is not UTF-8, so such a file is opened through a link."""
+    if text_name(str(path)) == str(path):
+        return cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
+    with tempfile.TemporaryDirectory() as folder:
+        (link := Path(folder, f"video{path.suffix}")).symlink_to(path)
+        return cv2.VideoCapture(str(link), cv2.CAP_FFMPEG)
+
+
 class VideoSource(Source):
     """Stamps count from the start of the video, unless a scan has its own."""
 
     def __init__(self, path: Path, calibration: Calibration | None, name: str = "") -> None:
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # faults are reported once, by us
         self._path, self._calibration = path, calibration
-        # OpenCV takes a name that is not UTF-8 only as bytes.
-        self._capture = cv2.VideoCapture(cast(str, os.fsencode(path.absolute())), cv2.CAP_FFMPEG)
+        self._capture = _open(path.absolute())
         if not self._capture.isOpened():
             raise InputError(f"{path}: the video is empty, truncated or in an unknown format; copy or convert it again")
         # As for a photo: a phone's video is turned upright, but intrinsics describe the sensor as it lies.

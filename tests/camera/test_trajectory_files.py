@@ -70,6 +70,7 @@ def test_nanoseconds_of_a_simulator_are_known_by_their_step(tmp_path):
         ("1.40364E+18,0,0,0,0,0,0,1\n" * 5, "a spreadsheet rounds"),
         ("1 0 0 0 0 1 0 0 0 0 1 0", "it has 12 cells"),
         ("1 0 0 0 0 0 0 1\n2 0 0", "line 2"),
+        ("1,#DIV/0!,0,0,0,0,0,1\n2,0,0,0,0,0,0,1", "line 1: '#DIV/0!'"),
     ],
 )
 def test_what_cannot_be_read_safely_is_refused(tmp_path, text, cause):

@@ -95,7 +95,7 @@ SETS = {
         },
         {"Annotations/a.xml": voc(BNDBOX), "JPEGImages/a.jpg": None},
         {"b.xml": voc(BNDBOX, "a.jpg"), "a.jpg": None, "classes.txt": "pear"},
-        {"p.json": studio(PERCENTS | {"rectanglelabels": ["pear"]}), "a.jpg": None},
+        {"p.JSON": studio(PERCENTS | {"rectanglelabels": ["pear"]}), "a.jpg": None},
         {
             "p.json": studio({"x": 60, "y": 20, "width": 30, "height": 80, "rotation": 90, "labels": ["pear"]}),
             "a.jpg": None,

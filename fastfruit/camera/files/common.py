@@ -44,7 +44,7 @@ class Saved(NamedTuple):
         with parsing(path, "camera file"):
             if suffix in YAML_SUFFIXES or text.startswith("%YAML"):
                 document = parse_yaml(text)
-            elif text.lstrip().startswith("{"):
+            elif text.strip() and (suffix == ".json" or text.lstrip().startswith("{")):
                 document = msgspec.json.decode(text)
         return cls(path, text, {str(k): v for k, v in document.items()} if isinstance(document, dict) else {})
 

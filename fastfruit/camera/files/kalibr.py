@@ -43,7 +43,7 @@ def read(saved: Saved) -> CameraFile | None:
 
 
 def _lens(camera: _Camera) -> Fields:
-    if camera.camera_model != "pinhole" or len(camera.intrinsics) != 4:
+    if camera.camera_model.lower() != "pinhole" or len(camera.intrinsics) != 4:
         raise InputError(
             f"Kalibr's model {camera.camera_model!r} with {len(camera.intrinsics)} intrinsics is not supported; "
             "calibrate as pinhole-radtan or pinhole-equi"

@@ -12,7 +12,7 @@ NAME = "JSON with width, height, fx, fy, cx and cy"
 def read(saved: Saved) -> CameraFile | None:
     if not {"width", "fx"} & saved.document.keys():
         return None
-    if "width" not in saved.document:
+    if saved.document.get("width") is None:
         raise InputError("it has no `width`; add the image's width and height")
     return CameraFile(saved.path, saved.document)
 

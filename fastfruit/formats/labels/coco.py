@@ -11,6 +11,7 @@ import numpy as np
 
 from fastfruit.crops import KEYPOINTS
 from fastfruit.errors import InputError
+from fastfruit.formats.class_names import class_name
 from fastfruit.formats.documents import parsing, read_document, write_whole
 from fastfruit.formats.images import read_header
 from fastfruit.formats.labels import label_studio, labelme
@@ -81,7 +82,7 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
     for file in files:
         coco = read_document(file, _Coco, "COCO label file")
         categories = {category.id: category for category in coco.categories}
-        own_ids = {key: ids.setdefault(category.name.strip().lower(), len(ids)) for key, category in categories.items()}
+        own_ids = {key: ids.setdefault(class_name(category.name), len(ids)) for key, category in categories.items()}
         subset = re.sub("^(instances|person_keypoints|[a-z]+)_", "", file.stem)
         homes = file.parent, file.parent.parent if file.parent.name == "annotations" else folder
         located = [_picture(image, file, homes, subset) for image in coco.images]

@@ -23,7 +23,7 @@ def is_own(path: Path) -> bool:
 
 
 def find(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.glob("[!.]*.xml")) if is_own(path)]
+    return [path for path in sorted(folder.glob("[!.]*")) if is_own(path)]
 
 
 def load(files: list[Path], folder: Path) -> LabelledSet:

@@ -55,7 +55,7 @@ def is_own(path: Path) -> bool:
 
 def find(folder: Path) -> list[Path]:
     """The newest, since each export is of the whole project, and is named by its time."""
-    return [path for path in sorted(folder.glob("[!.]*.json")) if is_own(path)][-1:]
+    return [path for path in sorted(folder.glob("[!.]*")) if is_own(path)][-1:]
 
 
 def load(files: list[Path], folder: Path) -> LabelledSet:

@@ -228,6 +228,8 @@ def picture_beside(file: Path, name: str, *, own_name_first: bool = False) -> Pa
 
 def head_of(path: Path) -> str:
     """Enough of a text file to tell its format."""
+    if not path.is_file():
+        return ""
     with path.open("rb") as file:
         return as_text(file.read(4096), "replace").lstrip()
 

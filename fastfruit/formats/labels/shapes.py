@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fastfruit.arrays import Array
 from fastfruit.crops import KEYPOINTS
 from fastfruit.errors import InputError
+from fastfruit.formats.class_names import class_name
 from fastfruit.formats.labels.model import (
     Annotation,
     LabelledSet,
@@ -71,7 +72,7 @@ class Drawings:
             )
         check_count(sum(shape.kind != "point" for shape in shapes), file)
         try:
-            shapes = [s._replace(name=s.name.strip().lower(), points=_finite(s.points).reshape(-1, 2)) for s in shapes]
+            shapes = [s._replace(name=class_name(s.name), points=_finite(s.points).reshape(-1, 2)) for s in shapes]
         except ValueError:
             raise InputError(f"{file}: a shape of {path.name} has no x and y in pixels; export it again") from None
         self.set.pictures.append(picture)

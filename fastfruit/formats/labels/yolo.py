@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from fastfruit.errors import InputError
+from fastfruit.formats.class_names import class_name
 from fastfruit.formats.documents import YAML_SUFFIXES, read_document, read_text
 from fastfruit.formats.images import IMAGE_SUFFIXES
 from fastfruit.formats.labels.model import (
@@ -58,7 +59,7 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
     else:
         described = _Description([*read_text(file, "class list", max_bytes=1_000_000).strip().splitlines()])
     given = described.names if isinstance(described.names, dict) else dict(enumerate(described.names))
-    names = {key: str(name).strip().lower() for key, name in given.items()}
+    names = {key: class_name(str(name)) for key, name in given.items()}
     folder = folder.parent if file.parent == folder and folder.name == "labels" else folder
     if described.path and _holds_a_set(folder / described.path) and not (folder / "images").is_dir():
         folder = (folder / described.path).resolve()
