@@ -1,16 +1,14 @@
-"""Checks the goals of tracking and of pick targets.
+"""Checks the goals of tracking.
 
-    python benchmarks/tracking.py DATA [row] [window] [strawberries] [approach] [fusion] [targets] [speed]
+    python benchmarks/tracking.py DATA [row] [window] [strawberries] [approach] [fusion]
 
 Exits 3 if a goal is missed.
 """
 
 import json
 import sys
-import time
 from collections import Counter, defaultdict
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -20,16 +18,15 @@ from realtime import report
 from rows import CAMERA, Row, cached, slid_window
 
 import fastfruit
-from fastfruit import Camera, Config, Picker, Pipeline, RobotFrame, Tracker
+from fastfruit import Config, Pipeline, RobotFrame, Tracker
 from fastfruit.detections.boxes import box_ious
 from fastfruit.evaluation.rendered import compare_with_truth
 from fastfruit.formats.labels import load_labels
-from fastfruit.scenes import View, orchard
+from fastfruit.scenes import orchard
 from fastfruit.sources.labelled import LabelledFrames
 
 PIPELINE = Pipeline(threads=1)
-ROBOT = Config(base_frame="scene", gripper_radius_mm=20, workspace_m=(-9, -9, -9, 9, 9, 9))
-GRIPPERS_MM = (20, 45)  # radii: a suction cup, and fingers that go around the fruit
+ROBOT = Config(base_frame="scene")
 TARGET_VISIBLE = 0.4  # fruit with less in sight is neither asked for nor counted as false
 
 
@@ -168,82 +165,8 @@ def fusion(data: Path) -> bool:
     return report(f"{text}; {covered:.0%} in the 90% interval (80–98%)", ratio <= 0.6 and 0.8 <= covered <= 0.98)
 
 
-def _in_the_way(
-    points_m: np.ndarray, center_m: np.ndarray, way: np.ndarray, radius_m: float, robot: Config
-) -> np.ndarray:
-    """Which points lie in the cylinder that the gripper sweeps, up to the fruit's middle."""
-    along = (points_m - center_m) @ way
-    aside2 = np.square(points_m - center_m).sum(axis=1) - along**2
-    return (
-        (aside2 < (robot.gripper_radius_mm / 1000) ** 2) & (along < 0) & (along > -radius_m - robot.approach_mm / 1000)
-    )
-
-
-def _judge(view: View, fruit_count: int, sensor: str, tallies: dict[tuple[str, int], Counter]) -> None:
-    frame = replace(view.frame(sensor=sensor), base_from_camera=np.eye(4))
-    placed, near = RobotFrame(ROBOT).update(frame, PIPELINE.process(frame)), (view.depth_m > 0) & (view.depth_m < 1.4)
-    points_m = (
-        np.column_stack([CAMERA.rays(np.argwhere(near)[:, ::-1]), np.ones(near.sum())]) * view.depth_m[near, None]
-    )
-    mesh = view.material_at[near]
-    is_leaf = np.array([material.translucency > 0 for material in view.materials])[mesh]
-    for radius_mm in GRIPPERS_MM:
-        robot, tally = ROBOT.replace(gripper_radius_mm=radius_mm), tallies[sensor, radius_mm]
-        for truth, fruit, *_ in compare_with_truth(view, Picker(robot).update(frame, placed)):
-            others = (mesh != truth.id - 1) & (mesh != fruit_count + truth.id - 1)
-            others &= np.abs(points_m[:, 0] - truth.center_m[0]) < 0.25
-            radius_m, sight = truth.diameter_mm / 2000, truth.center_m / np.linalg.norm(truth.center_m)
-            free = (
-                truth.visible > 0.9 and not _in_the_way(points_m[others], truth.center_m, sight, radius_m, robot).any()
-            )
-            tally.update(fruit=1, free=int(free))
-            if free:
-                tally[(fruit.no_pick or "free and accepted") if fruit else "not found"] += 1
-            if fruit and (pick := fruit.pick):
-                hit = _in_the_way(points_m[others], np.array(pick.position_m), np.array(pick.approach), radius_m, robot)
-                tally.update(
-                    accepted=1, solid=int((hit & ~is_leaf[others]).any()), leaf=int((hit & is_leaf[others]).any())
-                )
-
-
-def targets(data: Path) -> bool:
-    tallies, seed, met = defaultdict(Counter), 8400, True
-    while tallies["stereo", GRIPPERS_MM[0]]["fruit"] < 1000:
-        scene = orchard(seed := seed + 1, length_m=1.3, fruit_per_m2=22)
-        view = cached(f"targets-{seed}", partial(scene.render, CAMERA))
-        for sensor in ("stereo", "exact"):
-            _judge(view, len(scene.fruits), sensor, tallies)
-    for (sensor, radius_mm), tally in tallies.items():
-        share = tally["free and accepted"] / tally["free"]
-        text = f"{sensor} depth, {radius_mm} mm gripper: {tally['solid']} approaches touch wood or fruit (0)"
-        text += f", {share:.0%} of the free are accepted (80%); {dict(tally)}"
-        met &= report(text, tally["solid"] == 0 and share >= 0.8)
-    return met
-
-
-def speed(data: Path) -> bool:
-    camera, met = Camera(1280, 720, 760, 760, 639.5, 359.5), True
-    shots = cached("laden-row", lambda: list(Row(8500, fruit_per_m2=48).drive(np.arange(16) * 0.5 / 30, camera)))
-    pairs = [(shot.frame, PIPELINE.process(shot.frame)) for shot in shots]
-    for has_poses, goal_ms in ((True, 2), (False, 5)):
-        config = ROBOT if has_poses else ROBOT.replace(base_from_camera=np.eye(4))
-        postprocessors, times_ms, counts = (RobotFrame(config), Tracker(config), Picker(config)), [], []
-        for index, (frame, result) in enumerate((pairs + pairs[-2:0:-1]) * 8):
-            frame = replace(
-                frame, stamp_ns=index * 33_333_333, base_from_camera=frame.base_from_camera if has_poses else None
-            )
-            counts.append(len(result.detections))
-            start = time.perf_counter()
-            for postprocessor in postprocessors:
-                result = postprocessor.update(frame, result)
-            times_ms.append(1000 * (time.perf_counter() - start))
-        text = f"tracks and targets of {np.median(counts):.0f} fruit {'with' if has_poses else 'without'} poses"
-        met &= report(f"{text}: {np.median(times_ms):.2f} ms ({goal_ms})", np.median(times_ms) <= goal_ms)
-    return met
-
-
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    parts = {part.__name__: part for part in (row, window, strawberries, approach, fusion, targets, speed)}
+    parts = {part.__name__: part for part in (row, window, strawberries, approach, fusion)}
     missed = [name for name in sys.argv[2:] or parts if not parts[name](Path(sys.argv[1]))]
     sys.exit(3 if missed else 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfruit.camera.transforms import from_pose, inverted, quaternions_of
 
-OPTICAL_FROM_BODY = inverted(from_pose([0, 0, 0], [-0.5, 0.5, -0.5, 0.5]))
+LEVEL = from_pose([0, 0, 0], [-0.5, 0.5, -0.5, 0.5])  # a body frame, x forward, from the optical one
 
 
 def poses(change):
@@ -46,10 +46,10 @@ def wider_lens(depth):
 
 MISTAKES = {
     "poses in millimetres": (poses(scaled(1000)), "millimetres"),
-    "poses in inches": (poses(scaled(39.37)), "do not move as the images do"),
+    "poses in feet": (poses(scaled(3.28)), "do not move as the images do"),
     "poses inverted": (poses(inverted), "inverted"),
-    "poses of the body frame": (poses(lambda pose: pose @ OPTICAL_FROM_BODY), "body frame"),
-    "poses with w first": (poses(w_first), "the poses"),
+    "poses of the body frame": (poses(lambda pose: pose @ inverted(LEVEL)), "body frame"),
+    "poses with w first": (poses(lambda pose: w_first(LEVEL @ pose)), "begin with w"),
     "poses at 5 Hz, repeated": (from_other_frames(lambda index: index // 6 * 6, "base_from_camera"), "repeated"),
     "camera frozen": (from_other_frames(lambda index: 0, "color", "depth"), "image stays the same"),
     "depth mirrored": (depths(np.fliplr), "mirrored"),

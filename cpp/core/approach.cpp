@@ -9,7 +9,6 @@ namespace {
 
 constexpr float kClearanceStep = 0.005f;
 constexpr int kClearanceSteps = 3;
-constexpr int kGoodSteps = 1;  // with this much clearance, no other direction is tried
 constexpr int kTurns = 8, kAngles = 480;
 constexpr float kTilts[2][2] = {{0.966f, 0.259f}, {0.866f, 0.5f}};  // cosine and sine of 15° and 30°
 constexpr float kTurn = 6.2831853f;
@@ -31,12 +30,13 @@ public:
           right_(Vector::UnitY().cross(along).normalized()), down_(along.cross(right_)),
           front_(corridor.middle() - along * target.radius) {}
 
-    // The least clearance comes first, so that most ways end after a few probes.
+    // What is likeliest to be blocked comes first, so that most ways end after a few probes.
     Approach search() {
         const float radius = gripper_.radius + kMargin;
         corridor_.aim(along_, radius);
-        Passage passage = palm(0, radius);
+        Passage passage = rim(radius);
         if (passage == Passage::free) passage = gripper_.fingers ? choose_roll(radius) : ring(radius);
+        if (passage == Passage::free) passage = palm(0, radius);
         int steps = 0;
         while (passage == Passage::free && steps < kClearanceSteps && is_free_wider(radius, steps + 1)) ++steps;
         const Vector finger = outward(roll_);
@@ -49,8 +49,15 @@ private:
         return right_ * turn.x + down_ * turn.y;
     }
 
+    Passage rim(float radius) {
+        for (int angle = 0; angle < kAngles; angle += kAngles / 16)
+            if (const Passage p = corridor_.probe(front_ + outward(angle) * radius); p != Passage::free) return p;
+        return Passage::free;
+    }
+
     // The cylinder's end from `outer` in to `inner`, and its wall.
     Passage palm(float inner, float outer) {
+        corridor_.forget_assistance();
         for (float radius = outer; radius > inner; radius -= kSpacing)
             for (int count = probes_around(radius), i = 0; i < count; ++i)
                 if (const Passage p = corridor_.probe(front_ + outward(i * kAngles / count) * radius); p != Passage::free)
@@ -67,9 +74,9 @@ private:
 
     // From the palm to the target's middle, at one angle.
     Passage spoke(int angle, float inner, float outer) {
-        const Vector out = outward(angle);
+        const Vector out = outward(angle), end = corridor_.middle();
         for (float radius = outer; radius > inner; radius -= kSpacing)
-            if (const Passage p = corridor_.probe(corridor_.middle() + out * radius); p != Passage::free) return p;
+            if (const Passage p = corridor_.probe(end + out * radius); p != Passage::free) return p;
         return corridor_.line(front_ + out * outer, along_ * target_.radius);
     }
 
@@ -82,10 +89,10 @@ private:
     // Near the axis, the skin lies against the palm.
     Passage ring(float radius) { return spokes(0, kAngles - 1, target_.radius / 2, radius); }
 
-    // The angle from a finger's middle to its edge, where it closes on the fruit.
+    // The angle from a finger's middle to its edge, half-way through closing.
     int half_width(float extra) const {
         const float across = gripper_.finger_width / 2 + kMargin + extra;
-        return 1 + int(std::atan2(across, std::max(target_.radius, gripper_.radius / 2)) / kTurn * kAngles);
+        return 1 + int(std::atan2(across, (target_.radius + gripper_.radius) / 2) / kTurn * kAngles);
     }
 
     // Takes the roll that leaves the most room beside the fingers.
@@ -149,7 +156,9 @@ Approach find_approach(const Surroundings& around, const Target& target, int own
                        const Gripper& gripper) {
     Corridor corridor(around, target, own_fruit, own, gripper);
     Approach best{{}, {}, 0, Passage::outside};
-    for (int way = 0; way <= 2 * kTurns && best.clearance < kGoodSteps * kClearanceStep; ++way) {
+    for (int way = 0; way <= 2 * kTurns && best.clearance == 0; ++way) {
+        // A steep way is not worth its clearance, and puts a finger where the fruit hides it.
+        if (way == kTurns + 1 && (best.passage == Passage::free || gripper.fingers)) break;
         const Vector along = direction(corridor.sight(), way);
         const Vector start = corridor.middle() - along * (target.radius + gripper.reach);
         if (!around.workspace.contains(around.to_workspace * start)) continue;

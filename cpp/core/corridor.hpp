@@ -29,9 +29,10 @@ public:
 
     // True once a probe has needed an older view.
     bool assisted() const { return assisted_; }
+    void forget_assistance() { assisted_ = false; }
 
     void aim(Vector along, float radius) {
-        along_ = along, radius2_ = radius * radius, assisted_ = false;
+        along_ = along, radius2_ = radius * radius;
         in_the_way_.clear();
         for (const Ball& ball : neighbours_) {
             const Vector off = offset(ball);
@@ -70,7 +71,8 @@ public:
 private:
     enum class Verdict { free, taken, hidden, unseen };
 
-    static constexpr float kLeafContact = 0.015f;  // how far a leaf may be pushed
+    static constexpr float kLeafContact = 0.002f;  // behind a leaf: further on, it may lie on wood
+    static constexpr float kNoise = 0.007f;        // at 1 m: how far stereo moves a fruit's skin and spreads its rim
     static constexpr float kCore = 0.8f;           // of a fruit's radius: inside it, the mask has no ragged edge
 
     Vector offset(const Ball& ball) const { return Vector(ball.x, ball.y, ball.z) - middle_; }
@@ -88,16 +90,17 @@ private:
         // Where the colour image shows the fruit's own skin, nothing stands before it.
         const bool on_fruit = is_now && own_.covers(seen.x, seen.y);
         const bool is_whole = target_.own_radius == target_.radius;  // and no peduncle
-        const bool on_near_side = !is_whole || (point - middle_).dot(sight_) < 0.35f * target_.radius;
+        const bool on_near_side = !is_whole || (point - middle_).dot(sight_) < 0.5f * target_.radius;
         if (seen.surface == 0) {
             if (on_fruit) return on_near_side ? Verdict::free : Verdict::hidden;
-            const bool is_shadow = shadow_range(view, around_.lens.fx, seen.x, seen.y) > seen.range + kMargin;
-            return is_shadow ? Verdict::free : Verdict::unseen;
+            const float range = shadow_range(view, around_.lens.fx, seen.x, seen.y, 0.8f * seen.range);
+            return range > seen.range + kMargin ? Verdict::free : Verdict::unseen;
         }
         const Vector ray = point - view.origin, off = view.origin + ray * (seen.surface / seen.range) - middle_;
         const bool is_leaf = view.leaves.width && view.leaves.row(seen.y)[seen.x] && !on_fruit;
         if (is_leaf) return seen.range < seen.surface + kLeafContact ? Verdict::free : Verdict::hidden;
-        const float own = (on_fruit ? 1.25f * target_.own_radius : 1.1f * target_.radius) + kMargin;
+        const float own = (on_fruit ? 1.25f * target_.own_radius : 1.1f * target_.radius) +
+                          std::max(kMargin, kNoise * seen.range * seen.range);
         if (off.squaredNorm() < own * own) {
             if (!is_now) return Verdict::hidden;
             // A twig on the skin is within the depth's noise, but it is not in the mask.

@@ -7,7 +7,7 @@ namespace fastfruit {
 namespace {
 
 constexpr int kSmearPx = 3;       // over which stereo blurs a step in depth
-constexpr float kNearest = 0.2f;  // metres: no shadow is wider than that of a surface this near
+constexpr float kSharpening = 0.6f;
 constexpr int kLines = 16;        // that vote on the shadows' side
 constexpr float kStep = 1.1f;     // between two depths that are different surfaces
 constexpr int kLeastVotes = 12;
@@ -36,6 +36,16 @@ void vote(Image<const uint16_t> depth, int x, int y, Side way, int* votes) {
 
 }  // namespace
 
+float unsmeared(Image<const uint16_t> depth, int x, int y) {
+    const float own = depth.row(y)[x];
+    float behind = own;
+    for (const Side way : {Side{kSmearPx + 1, 0}, Side{0, kSmearPx + 1}}) {
+        const float one = steps_at(depth, x + way.x, y + way.y), other = steps_at(depth, x - way.x, y - way.y);
+        behind = std::max(behind, one && other ? std::min(one, other) : std::max(one, other));
+    }
+    return own / (1 + kSharpening * (1 - own / behind));
+}
+
 Side shadow_side(Image<const uint16_t> depth) {
     constexpr std::array<Side, 4> sides{{{1, 0}, {-1, 0}, {0, 1}, {0, -1}}};  // the first is an upright RealSense's
     std::array<int, 4> votes{};
@@ -48,23 +58,17 @@ Side shadow_side(Image<const uint16_t> depth) {
 }
 
 // The second lens cannot see a point that lies further behind an edge, in disparity, than beside it, in pixels.
-// So a hole that is no wider than its step in depth explains, holds nothing nearer than that.
-float shadow_range(const DepthView& view, float focal_px, int x, int y) {
+// So a hole that is no wider than the disparity at its edge holds nothing nearer than that.
+float shadow_range(const DepthView& view, float focal_px, int x, int y, float nearest) {
     const float product = focal_px * view.baseline;
-    const int most = int(std::min(product / kNearest, 1e3f));
     const Side side = view.side;
-    const int to_near = gap(view.depth, x, y, side, most);
-    const int to_far = to_near ? gap(view.depth, x, y, {-side.x, -side.y}, most) : 0;
-    if (!to_far) return 0;
-    float near = 0, far = 1e9f;  // disparities
-    for (int i = 0; i < kSmearPx; ++i) {
-        if (const uint16_t steps = steps_at(view.depth, x + (to_near + i) * side.x, y + (to_near + i) * side.y))
-            near = std::max(near, product / (view.unit * steps));
-        if (const uint16_t steps = steps_at(view.depth, x - (to_far + i) * side.x, y - (to_far + i) * side.y))
-            far = std::min(far, product / (view.unit * steps));
-    }
-    const int width = to_near + to_far - 1;
-    return near > far + 1 && width <= near - far + kSmearPx ? product / std::max(near - to_near, far) : 0;
+    const int to_edge = gap(view.depth, x, y, side, int(std::min(product / nearest, 1e3f)));
+    float edge = 0;  // its disparity
+    for (int i = 0; to_edge && i < kSmearPx; ++i)
+        if (const uint16_t steps = steps_at(view.depth, x + (to_edge + i) * side.x, y + (to_edge + i) * side.y))
+            edge = std::max(edge, product / (view.unit * steps));
+    const int left = int(std::min(edge, 1e3f)) + 1 - to_edge;
+    return edge > 0 && gap(view.depth, x, y, {-side.x, -side.y}, left) ? product / std::max(edge - to_edge, 1.f) : 0;
 }
 
 }  // namespace fastfruit

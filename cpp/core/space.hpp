@@ -37,6 +37,9 @@ struct Sighting {
     float surface;  // likewise, of what the ray meets; 0 for a hole
 };
 
+// Stereo mixes a twig's depth with its background's. This takes some of that back, where both sides lie further.
+float unsmeared(Image<const uint16_t> depth, int x, int y);
+
 inline Sighting look(const DepthView& view, const Projection& lens, bool distorts, Vector in_view) {
     const float nearness = 1 / in_view.z();
     float x = in_view.x() * nearness, y = in_view.y() * nearness;
@@ -47,10 +50,13 @@ inline Sighting look(const DepthView& view, const Projection& lens, bool distort
     const float u = x * lens.fx + lens.cx + 0.5f, v = y * lens.fy + lens.cy + 0.5f;
     if (!(in_view.z() > 0 && u >= 0 && v >= 0 && u < view.depth.width && v < view.depth.height)) return {};
     const uint16_t steps = view.depth.row(int(v))[int(u)];
-    return {true, int(u), int(v), in_view.z(), steps == UINT16_MAX ? 0 : view.unit * steps};
+    float surface = steps == UINT16_MAX ? 0 : view.unit * steps;
+    if (surface > in_view.z() && surface < 1.15f * in_view.z()) surface = view.unit * unsmeared(view.depth, int(u), int(v));
+    return {true, int(u), int(v), in_view.z(), surface};
 }
 
 // How far the ray through a hole is free, if that hole is a stereo shadow; else 0.
-float shadow_range(const DepthView& view, float focal_px, int x, int y);
+// A surface nearer than `nearest` casts none that matters.
+float shadow_range(const DepthView& view, float focal_px, int x, int y, float nearest);
 
 }  // namespace fastfruit

@@ -16,7 +16,8 @@ MIN_TRAVEL_M = 0.025  # between two compared frames: over less, a mistake looks 
 MIN_JUMP_M = 0.015  # likewise, from a pose that stood still
 REST_FRAMES = 5  # after a comparison that passed
 MAX_FRAMES = 20  # between two compared frames, once they have travelled enough
-AGREES, DISAGREES = (0.012, 0.15), (0.02, 0.22)  # metres, plus this fraction of the travel
+# Metres, plus this fraction of the travel. Where no known mistake explains a gap, wind must be ruled out.
+AGREES, DISAGREES, BEYOND_WIND = (0.012, 0.15), (0.02, 0.22), (0.05, 0.22)
 STILL = 1e-5  # metres and radians
 _BODY_FROM_OPTICAL = from_pose([0, 0, 0], [-0.5, 0.5, -0.5, 0.5])
 _NO_PIXELS = np.zeros((0, 2))
@@ -117,10 +118,12 @@ class PoseCheck:
         # An image that stands still explains nothing: every mistake in a pose would fit it.
         for fault, mend in _MISTAKES.items() if seen_travel_m > 0.002 else ():
             mended = inverted(mend(pose)) @ mend(key.pose)
-            if _gap_m(moved(mended, points_m), seen_m) < 0.004 + 0.3 * seen_travel_m:
+            if _gap_m(moved(mended, points_m), seen_m) < 0.003 + 0.25 * seen_travel_m:
                 return fault
         if jumps and seen_travel_m > 0.002:
             return _REPEATED
+        if not exceeds(BEYOND_WIND, stated):
+            return _UNDECIDED
         self._strikes += 1  # one jump may be a robot that has found itself on its map
         return _UNKNOWN if self._strikes > 1 else None
 

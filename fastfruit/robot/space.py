@@ -13,9 +13,9 @@ from fastfruit.camera.transforms import inverted, moved
 from fastfruit.checks.poses import travel_m
 from fastfruit.frame import Frame
 
-MOST_VIEWS = 6  # besides the present one
+MOST_VIEWS = 8  # besides the present one
 MEMORY_NS = 1_500_000_000  # a branch may have moved since
-NEW_VIEW_M = 0.02
+NEW_VIEW_M = 0.025
 VOXEL_M, MAP_RANGE_M = 0.01, 3.0  # of the obstacle cloud
 CLOUD_SAMPLES = 90_000  # of each view, at most
 FRUIT_MARGIN = 1.25  # radii: what is this near to a target's middle is its skin
