@@ -1,7 +1,6 @@
 """`fastfruit survey`."""
 
 import math
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +8,7 @@ import msgspec
 import typer
 
 from fastfruit.cli import options
+from fastfruit.cores import usable_cores
 from fastfruit.errors import InputError, warn
 from fastfruit.formats.documents import read_document
 from fastfruit.outputs.terminal import new_table, plain_console, printable, progress_bar
@@ -43,39 +43,45 @@ def survey(
     classes: options.Classes = None,
     camera: options.Camera = None,
     min_score: options.MinScore = None,
+    plausible_mm: options.Plausible = None,
     device: options.Device = None,
     hue: options.Hue = None,
     fps: options.Fps = None,
     topics: options.Topics = None,
     base_frame: options.BaseFrame = None,
     trajectory: options.TrajectoryFile = None,
+    flange_from_camera: options.FlangeFromCamera = None,
     config_file: options.ConfigFile = None,
 ) -> None:
     """Count and size the fruit of each row, and write a report. The same command resumes an interrupted survey."""
+    from fastfruit.survey.cautions import has_failed
     from fastfruit.survey.files import Survey, write_survey
+    from fastfruit.survey.folder import locked
     from fastfruit.survey.passes import compute_all, plan
     from fastfruit.survey.reference import read_references
 
     config, grades_mm, coefficients = options.configure(context), _grades(grades), _weight(weight)
     _check(sources, out, one_pose=bool(config.trajectory))
+    if flange_from_camera and not config.trajectory:
+        raise InputError("flange_from_camera applies to a robot's poses; give --base-frame and --trajectory")
     jobs = plan(sources, config, max_range, out)
     references = read_references(reference, [job.name for job in jobs]) if reference else {}
     pending, faults = [job for job in jobs if job.stored() is None], {}
     if pending and not scheduler:
         Pipeline(config)  # a wrong setting is one error, and not one for each row
+    context.with_resource(locked(out))
     if (out / "summary.json").exists() or len(pending) < len(jobs):
         warn(
             f"updating the survey in {out}: {len(jobs) - len(pending)} of {len(jobs)} passes are finished and unchanged"
         )
     _check_earlier(out, jobs, [name for name, reference in references.items() if reference.by_id_mm], reference)
-    (out / "passes").mkdir(parents=True, exist_ok=True)
 
-    cores = threads or len(os.sched_getaffinity(0))
+    cores = threads or usable_cores()
     with progress_bar(plain_console(stderr=True)) as progress:
         for job, fault in progress.track(compute_all(pending, cores, scheduler), len(pending), description="passes"):
             if fault:
                 faults[job.name] = fault
-    passes = {job.name: found for job in jobs if job.name not in faults and (found := job.stored())}
+    passes = {job.name: found for job in jobs if (found := job.stored())}
     unshared = f"its worker did not write to {out}; every worker must see the same disk"
     faults = {job.name: faults.get(job.name, unshared) for job in jobs if job.name not in passes}
     *earlier, last = [f"{name}: {fault}" for name, fault in faults.items()] or [""]
@@ -93,7 +99,7 @@ def survey(
 
     summary = write_survey(Survey(jobs, passes, faults, references, grades_mm, coefficients, different_rows), out)
     _print(summary, out)
-    if faults or any(found.skipped for found in passes.values()):
+    if faults or any(map(has_failed, passes.values())):
         raise typer.Exit(1)
 
 
@@ -156,7 +162,11 @@ def _print(summary: dict[str, Any], out: Path) -> None:
     for row in summary["rows"] + ([summary["total"] | {"row": "all rows"}] if summary["total"] else []):
         means = ", ".join(f"{own['mean_mm']:.1f}" for own in row["classes"].values() if own["sized"])
         table.add_row(
-            printable(row["row"]), str(row.get("frames", "")), str(row["counted"]), str(row["sized"]), means or "–"
+            printable(row["row"]),
+            str(row.get("frames", "")),
+            f"{row['counted']}{' (unsure)' * bool(row['unsure'])}",
+            str(row["sized"]),
+            means or "–",
         )
     console.print(table)
     for row in summary["rows"]:

@@ -1,7 +1,7 @@
 """Counts one pass: gathers what each track showed, and at the end decides which of them are this row's fruit."""
 
 import statistics
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,16 +9,17 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.camera.transforms import inverted, moved
+from fastfruit.checks.findings import depth_fault
 from fastfruit.frame import Frame
 from fastfruit.result import Fruit, Result
+from fastfruit.survey.faults import FaultTally
 from fastfruit.survey.pictures import Box, Pictures
 from fastfruit.survey.quality import QualityMeter
-from fastfruit.survey.records import CountedFruit, Pass
+from fastfruit.survey.records import BEYOND, DOUBTFUL, UNRANGED, CountedFruit, Pass
 from fastfruit.tracking.tracker import Tracker
 
 MIN_SIGHTINGS = 3  # a real fruit is seen again; a leaf that looked like one is not
 SAME_FRUIT = 0.6  # of a diameter, between the centres of two tracks
-BEYOND, UNRANGED, DOUBTFUL = "beyond the range", "without any depth", "doubtful"
 
 
 @dataclass(slots=True)
@@ -29,31 +30,43 @@ class _Track:
     trusted: int = 0  # sightings
     near: int = 0
     far: int = 0
+    unchecked: int = 0  # sightings under a fault of the depth, which say nothing of the range
     visible: float = 0.0
     sizes_mm: tuple[float | None, float | None, float | None] = (None, None, None)
     position_m: tuple[float, float, float] | None = None  # in the tracker's world
     base_m: tuple[float, float, float] | None = None
+    skin: tuple[float | None, float | None] = (None, None)  # hue and blush
     picture: str = ""
     picture_worth: float = -1.0
 
 
 class Census:
-    """A postprocessor, after the tracker. Without a tracker, every fruit of every picture counts."""
+    """A postprocessor after the tracker, and also an output. Without a tracker, every fruit of every picture counts.
+
+    The work is the output's: an error there, such as a full disk, ends the run, where a postprocessor's skips a frame.
+    """
 
     def __init__(self, tracker: Tracker | None, folder: Path, max_range_m: float) -> None:
         self._tracker, self._max_range_m = tracker, max_range_m
         self._first_pose: Array | None = None
         self._tracks: dict[int, _Track] = {}
-        self._pictures, self._meter = Pictures(folder), QualityMeter()
+        self._viewpoints: deque[tuple[Array, int]] = deque()  # the tracker's pose and epoch, for each frame on its way
+        self._pictures, self._meter, self._faults = Pictures(folder), QualityMeter(), FaultTally()
         self._last: tuple[Frame, dict[int, tuple[Box, float]]] | None = None
         self._frames, self._has_depth, self._base_frame = 0, False, ""
         self._farthest_m = np.zeros(3)  # the camera's place, which gives the row's direction
 
     def update(self, frame: Frame, result: Result) -> Result:
+        tracker = self._tracker
+        self._viewpoints.append((inverted(tracker.camera_from_world), tracker.resets) if tracker else (np.eye(4), 0))
+        return result
+
+    def write(self, frame: Frame, result: Result) -> None:
         self._frames += 1
         self._has_depth |= bool(result.depth_valid)
         self._meter.add(frame)
-        world_from_camera = inverted(self._tracker.camera_from_world) if self._tracker else np.eye(4)
+        self._faults.add(result)
+        world_from_camera, epoch = self._viewpoints.popleft()
         self._farthest_m = max(self._farthest_m, world_from_camera[:3, 3], key=np.linalg.norm)
         rough_m = result.measurements.rough_centers_m
         steady_m = (result.tracks or result.measurements).centers_m
@@ -62,9 +75,8 @@ class Census:
         for fruit, place_m, depth_m in zip(result.fruits, places_m, rough_m[:, 2].tolist(), strict=True):
             if fruit.visible > 0:
                 key = fruit.track_id or len(self._tracks) + 1
-                track = self._tracks.setdefault(key, _Track(frame.index, self._tracker.resets if self._tracker else 0))
-                self._note(track, fruit, place_m, depth_m)
-                track.trusted += fruit.score >= result.detections.trusted_score or not self._tracker
+                track = self._tracks.setdefault(key, _Track(frame.index, epoch))
+                self._note(track, fruit, result, place_m, depth_m)
                 seen[key] = fruit.box, fruit.visible
         if (pose := result.base_from_camera) is not None:
             self._first_pose = pose if self._first_pose is None else self._first_pose
@@ -72,17 +84,23 @@ class Census:
                 self._base_frame = result.base_frame or ""
         self._keep_last_picture(seen)
         self._last = frame, seen
-        return result
 
-    def _note(self, track: _Track, fruit: Fruit, place_m: list[float], depth_m: float) -> None:
+    def close(self) -> None:
+        pass
+
+    def _note(self, track: _Track, fruit: Fruit, result: Result, place_m: list[float], depth_m: float) -> None:
         track.labels[fruit.label] += 1
+        track.trusted += fruit.score >= result.detections.trusted_score or not self._tracker
         track.visible = max(track.visible, fruit.visible)
         track.near += depth_m <= self._max_range_m
         track.far += depth_m > self._max_range_m
-        track.sizes_mm, track.base_m = (
-            (fruit.diameter_mm, fruit.diameter_sd_mm, fruit.length_mm),
-            fruit.center_base_m or track.base_m,
-        )
+        track.unchecked += bool(depth_fault(result.findings))
+        track.skin = fruit.hue_deg, fruit.blush
+        if result.faults:
+            return
+        if fruit.diameter_mm:
+            track.sizes_mm = fruit.diameter_mm, fruit.diameter_sd_mm, fruit.length_mm
+        track.base_m = fruit.center_base_m or track.base_m
         if not np.isnan(place_m[2]):
             track.position_m = place_m[0], place_m[1], place_m[2]
 
@@ -100,13 +118,7 @@ class Census:
 
     def finish(self, skipped: list[str]) -> Pass:
         self._keep_last_picture({})
-        # In a set of pictures that barely overlap, no fruit can be seen three times.
-        sightings = [track.labels.total() for track in self._tracks.values() if track.trusted]
-        typical = statistics.median([count for count in sightings for _ in range(min(count, 100))] or [0])
-        needed = MIN_SIGHTINGS if typical >= 3 * MIN_SIGHTINGS else 1
-        verdicts = {
-            key: self._objection(track, needed) for key, track in self._tracks.items() if track.labels.total() >= needed
-        }
+        verdicts = {key: self._objection(self._tracks[key], sure) for key, sure in _confidence(self._tracks).items()}
         groups = _same_fruit(
             {key: self._tracks[key] for key, verdict in verdicts.items() if not verdict}, merge=bool(self._tracker)
         )
@@ -131,18 +143,22 @@ class Census:
             skipped=skipped,
             pictures=pictures,
             thumbnails=thumbnails,
+            faults=self._faults.faults(),
+            unposed_frames=self._faults.unposed_frames,
+            no_pose=self._faults.no_pose,
         )
 
-    def _objection(self, track: _Track, needed: int) -> str:
+    def _objection(self, track: _Track, sure: bool) -> str:
         if track.far > track.near:
             return BEYOND
-        if track.trusted < needed:
+        if not sure:
             return DOUBTFUL
-        return UNRANGED if self._has_depth and not track.near else ""
+        return UNRANGED if self._has_depth and not (track.near or track.unchecked) else ""
 
     def _counted(self, number: int, keys: list[int], direction: Array | None) -> CountedFruit:
         tracks = [self._tracks[key] for key in keys]
         best = min(tracks, key=lambda track: track.sizes_mm[1] or np.inf)
+        hue_deg, blush = max(tracks, key=lambda track: (track.skin[0] is not None, track.labels.total())).skin
         along_m = None if direction is None or best.position_m is None else round(float(direction @ best.position_m), 3)
         return CountedFruit(
             number,
@@ -154,7 +170,18 @@ class Census:
             visible=max(track.visible for track in tracks),
             first_frame=tracks[0].first_frame,
             picture=max(tracks, key=lambda track: track.picture_worth).picture,
+            hue_deg=hue_deg,
+            blush=blush,
         )
+
+
+def _confidence(tracks: dict[int, _Track]) -> dict[int, bool]:
+    """Which tracks count: True for a fruit, and False for one of low confidence. A mere glimpse has no entry."""
+    # In a set of pictures that barely overlap, no fruit can be seen three times.
+    sightings = [track.labels.total() for track in tracks.values() if track.trusted]
+    typical = statistics.median([count for count in sightings for _ in range(min(count, 100))] or [0])
+    needed = MIN_SIGHTINGS if typical >= 3 * MIN_SIGHTINGS else 1
+    return {key: track.trusted >= needed for key, track in tracks.items() if track.labels.total() >= needed}
 
 
 def _same_fruit(tracks: dict[int, _Track], *, merge: bool) -> list[list[int]]:

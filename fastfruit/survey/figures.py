@@ -7,12 +7,10 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.evaluation.sizes import INTERVAL_90
-from fastfruit.survey.census import BEYOND, DOUBTFUL, UNRANGED
-from fastfruit.survey.records import VERSION, CountedFruit, Pass
+from fastfruit.survey.records import CountedFruit, Pass
 from fastfruit.survey.reference import Reference
 
 PERCENTILES = (5, 25, 50, 75, 95)
-WARN_SHARE = 0.2  # of the frames
 Figures = dict[str, Any]
 Weight = tuple[float, float]  # grams are the first times the diameter in mm to the power of the second
 _STUDENT_90 = (6.314, 2.92, 2.353, 2.132)
@@ -30,7 +28,7 @@ def by_class(fruits: list[CountedFruit], grades_mm: list[float], weight: Weight 
 def _sizes(fruits: list[CountedFruit], grades_mm: list[float], weight: Weight | None) -> Figures:
     """From the sizes as the CSV file has them, so that a spreadsheet finds the same grades."""
     sizes_mm = np.array([round(fruit.diameter_mm, 1) for fruit in fruits if fruit.diameter_mm])
-    figures: Figures = {"counted": len(fruits), "sized": len(sizes_mm)}
+    figures: Figures = {"counted": len(fruits), "sized": len(sizes_mm), **_skin(fruits)}
     if not len(sizes_mm):
         return figures
     counts = np.bincount(np.searchsorted(grades_mm, sizes_mm, "right"), minlength=len(grades_mm) + 1).tolist()
@@ -44,6 +42,16 @@ def _sizes(fruits: list[CountedFruit], grades_mm: list[float], weight: Weight | 
             {"from_mm": a, "below_mm": b, "fruit": n, "share": round(n / len(sizes_mm), 4)} for a, b, n in limits
         ],
         "mean_weight_g": weight and round(float(np.mean([weight_g(size, weight) or 0 for size in sizes_mm])), 1),
+    }
+
+
+def _skin(fruits: list[CountedFruit]) -> Figures:
+    """Hues are angles: the mean of 350° and 10° is 0°."""
+    hues = np.radians([round(fruit.hue_deg, 1) for fruit in fruits if fruit.hue_deg is not None])
+    blushes = [round(fruit.blush, 2) for fruit in fruits if fruit.blush is not None]
+    return {
+        "mean_hue_deg": round(float(np.angle(np.exp(1j * hues).sum(), deg=True)) % 360, 1) if len(hues) else None,
+        "mean_blush": round(float(np.mean(blushes)), 2) if blushes else None,
     }
 
 
@@ -105,36 +113,3 @@ def _margin(values: Array) -> float:
 def _bias(bias_mm: float, margin_mm: float) -> Figures:
     interval = None if math.isnan(margin_mm) else [round(bias_mm + side * margin_mm, 2) for side in (-1, 1)]
     return {"bias_mm": round(bias_mm, 2), "interval_mm": interval}
-
-
-def warnings_of(found: Pass) -> list[str]:
-    quality, sized = found.quality, sum(fruit.diameter_mm is not None for fruit in found.fruits)
-    doubtful = found.left_out.get(DOUBTFUL, 0)
-    shares = {
-        "are blurred. Drive more slowly, or shorten the exposure.": quality.blurred,
-        "are overexposed. Keep the sun behind the camera, or shorten the exposure.": quality.overexposed,
-        "are underexposed. Record in more light.": quality.underexposed,
-        "have little depth. Keep 0.6 to 1.5 m from the canopy, and the sun out of the lens.": quality.little_depth,
-    }
-    others = {
-        "There is no depth, so fruit can be neither sized nor told from that of the next row.": not found.has_depth,
-        "These are loose photos, counted one by one. A fruit that is in two of them counts twice.": not found.tracked
-        and found.frames > 1,
-        "Under half of the fruit could be sized, so the sizes may not stand for the row.": found.has_depth
-        and 2 * sized < len(found.fruits),
-        f"{found.left_out.get(UNRANGED)} fruit never had depth, may hang in the next row, and are left out.": UNRANGED
-        in found.left_out,
-        f"Counted by fastfruit {found.counted_by}. To count it with {VERSION}, use a new --out.": found.counted_by
-        != VERSION,
-        "More is left out as doubtful than is counted; the model may not suit this crop.": doubtful
-        > max(len(found.fruits), 5),
-        "All the fruit is beyond --max-range.": BEYOND in found.left_out and not found.fruits,
-        f"The camera's motion was lost in {found.lost_frames} frames, so the count is unsure.": found.lost_frames
-        > 0.02 * found.frames,
-        f"Tracking started anew {found.restarts} times; the fruit in sight then counts twice.": found.restarts,
-    }
-    return [
-        *(f"{share:.0%} of the frames {text}" for text, share in shares.items() if share > WARN_SHARE),
-        *(text for text, applies in others.items() if applies),
-        *(f"Skipped: {reason}" for reason in found.skipped[:5]),
-    ]

@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 
 from fastfruit.evaluation.sizes import INTERVAL_90
-from fastfruit.formats.documents import write_whole
-from fastfruit.survey import figures
+from fastfruit.survey import cautions, figures
+from fastfruit.survey.folder import replace_files
 from fastfruit.survey.passes import Job
 from fastfruit.survey.records import VERSION, CountedFruit, Pass
 from fastfruit.survey.reference import Reference
@@ -45,8 +45,7 @@ def write_survey(survey: Survey, out: Path) -> dict[str, Any]:
         "report.html": _report(survey, summary).encode(),
         "summary.json": msgspec.json.format(msgspec.json.encode(summary)) + b"\n",
     }
-    for name, content in contents.items():
-        write_whole(out / name, content)
+    replace_files(out, contents, scratch=out / "passes")
     return summary
 
 
@@ -62,7 +61,11 @@ def _summary(survey: Survey, out: Path) -> dict[str, Any]:
             }
             rows.append(
                 {"row": job.name, "folder": os.path.relpath(job.folder, out), **kept, **_counts(found.fruits, survey)}
-                | {"reference": reference and figures.compare(found, reference), "warnings": figures.warnings_of(found)}
+                | {
+                    "reference": reference and figures.compare(found, reference),
+                    "warnings": cautions.warnings_of(found),
+                }
+                | {"faults": [fault.message for fault in found.faults], "unsure": cautions.doubts_of(found)}
             )
     every = [fruit for found in survey.passes.values() for fruit in found.fruits]
     counts = [
@@ -79,7 +82,9 @@ def _summary(survey: Survey, out: Path) -> dict[str, Any]:
         | {"max_range_m": survey.jobs[0].max_range_m, "grades_mm": survey.grades_mm, "weight": survey.weight},
         "rows": rows,
         "failed": [{"row": row, "cause": cause} for row, cause in survey.faults.items()],
-        "total": _counts(every, survey) if survey.different_rows else None,
+        "total": _counts(every, survey) | {"unsure": [row["row"] for row in rows if row["unsure"]]}
+        if survey.different_rows
+        else None,
         "hidden": figures.hidden_factor(counts) if survey.different_rows and len(counts) > 1 else None,
     }
 
@@ -95,7 +100,8 @@ def _counts(fruits: list[CountedFruit], survey: Survey) -> dict[str, Any]:
 
 def _table(survey: Survey, out: Path) -> str:
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(COLUMNS)
+    has_skins = any(found.counted_by != "0.1.0" for found in survey.passes.values())
+    writer.writerow(COLUMNS + ("hue_deg", "blush") * has_skins)
     for job in survey.jobs:
         for fruit in survey.passes[job.name].fruits if job.name in survey.passes else ():
             size_mm, margin_mm = fruit.diameter_mm, INTERVAL_90 * (fruit.diameter_sd_mm or 0)
@@ -107,6 +113,7 @@ def _table(survey: Survey, out: Path) -> str:
                     *(_fixed(value, 1) for value in sizes_mm),
                     *(fruit.views, _fixed(fruit.visible, 2), _fixed(figures.weight_g(size_mm, survey.weight), 0)),
                     fruit.picture and os.path.relpath(job.folder / fruit.picture, out),
+                    *(_fixed(fruit.hue_deg, 1), _fixed(fruit.blush, 2)) * has_skins,
                 ]
             )
     return text.getvalue()

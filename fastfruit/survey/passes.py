@@ -1,6 +1,7 @@
 """Computes each pass once, on this machine's cores or on a Dask cluster."""
 
 import hashlib
+import logging
 import multiprocessing
 import os
 import re
@@ -8,7 +9,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed, wait
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, as_completed, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,15 +24,10 @@ from fastfruit.formats.documents import read_document, write_whole
 from fastfruit.inference.layout import INFO_FILE
 from fastfruit.inference.model import SHIPPED
 from fastfruit.methods.thermal import SVM_FILE
-from fastfruit.pipeline import Pipeline
-from fastfruit.robot import postprocessors_for
-from fastfruit.runtime import Runtime
-from fastfruit.sources import open_source, sets
-from fastfruit.sources.pictures import PictureSource
+from fastfruit.sources import sets
 from fastfruit.sources.source import text_name
-from fastfruit.survey.census import Census
+from fastfruit.survey.counting import count_source
 from fastfruit.survey.records import PASS_FILE, VERSION, Pass
-from fastfruit.tracking.tracker import Tracker
 
 _FILE_SETTINGS = ("model", "camera", "trajectory", "hue")
 _INPUT_SUFFIXES = sets.DEPTH_SUFFIXES | {".json", ".yaml", ".yml", ".onnx", ".db3", ".mcap", ".zstd"}
@@ -46,6 +42,8 @@ _VERSION_1_SETTINGS = (
     "pick_diameter_mm",
 )
 MOST_THREADS = 4  # for one pass
+MOST_WORKERS = 61  # Windows allows a pool no more
+_NO_SCHEDULER = "the Dask scheduler was lost; start it again, and the same command resumes the survey"
 _CALIBRATION_PARTS = ("calib_color.yaml", "color_camera.yaml")  # these are read with the files beside them
 
 
@@ -138,53 +136,47 @@ def compute(job: Job, threads: int, version: str = VERSION) -> str | None:
                 )
                 shutil.rmtree(job.folder, ignore_errors=True)
                 staged.rename(job.folder)
-    except (InputError, OSError) as error:
+    except InputError as error:
         return str(error)
+    except OSError as error:
+        return f"{error.filename or job.folder.parent}: {error.strerror or error}; check the path and the free space"
+    except MemoryError:
+        return "there is too little memory; close other programs, or use fewer --threads"
     except Exception as error:  # the other rows must still finish
         return repr(error)
     return None
 
 
-def _count(job: Job, threads: int, folder: Path, *, loose: bool = False) -> Pass:
-    config = job.config.replace(threads=threads, realtime=False, gripper_radius_mm=0, workspace_m=())
-    with open_source(job.source, config) as source:
-        pictures = source if isinstance(source, PictureSource) else None
-        postprocessors = postprocessors_for(config.replace(track=not loose and (pictures is None or pictures.is_set)))
-        tracker = next((postprocessor for postprocessor in postprocessors if isinstance(postprocessor, Tracker)), None)
-        census, runtime = Census(tracker, folder, job.max_range_m), Runtime(threads)
-        runtime.add(source, Pipeline(config.for_files()), *postprocessors, census)
-        runtime.run([])
-        found = census.finish(source.skipped)
-    if pictures and 2 * found.lost_frames >= max(found.frames - 1, 1):  # unrelated photos, laid out as a set
-        for picture in folder.iterdir():
-            picture.unlink()
-        return _count(job, threads, folder, loose=True)
-    return found
+def _count(job: Job, threads: int, folder: Path) -> Pass:
+    return count_source(job.source, job.config.replace(threads=threads), job.max_range_m, folder)
 
 
 def compute_all(jobs: list[Job], cores: int, scheduler: str | None) -> Iterator[tuple[Job, str | None]]:
     """Yields each job as it ends, with its fault."""
     if not jobs:
         return
-    for leftover in jobs[0].folder.parent.glob(".*.partial"):
-        shutil.rmtree(leftover, ignore_errors=True)
-    workers = min(len(jobs), cores)
+    workers = min(len(jobs), cores, MOST_WORKERS)
     threads = 1 if scheduler else min(cores // workers, MOST_THREADS)
     if workers == 1 and not scheduler:
         yield from ((job, compute(job, threads)) for job in jobs)
         return
     with _cluster(scheduler) if scheduler else _processes(workers) as executor:
         futures = {executor.submit(compute, job, threads, VERSION): job for job in jobs}
-        yield from ((futures[future], future.result()) for future in as_completed(futures) if not future.exception())
+        yield from ((futures[future], future.result()) for future in as_completed(futures) if not _failure(future))
     # One worker that dies breaks a whole pool, so each pass that was left gets a pool of its own.
     for future, job in futures.items():
-        if future.exception() and not scheduler:
-            with _processes(1) as executor:
-                wait([future := executor.submit(compute, job, threads)])
-            if not future.exception():
-                yield job, future.result()
-        if error := future.exception():
-            yield job, f"its worker failed: {error!r}"
+        if _failure(future):
+            if not scheduler:
+                with _processes(1) as executor:
+                    wait([future := executor.submit(compute, job, threads)])
+            yield job, _failure(future) or future.result()
+
+
+def _failure(future: Future[str | None]) -> str | None:
+    """Of the worker itself. Dask cancels every future when it loses its scheduler."""
+    if future.cancelled():
+        return _NO_SCHEDULER
+    return f"its worker failed: {error!r}" if (error := future.exception()) else None
 
 
 @contextmanager
@@ -214,6 +206,8 @@ def _end_with_parent() -> None:
 @contextmanager
 def _cluster(address: str) -> Iterator[Executor]:
     distributed = import_extra("distributed", "cluster")
+    for logger in ("distributed", "distributed.client"):  # they log tracebacks for what is reported here
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:

@@ -7,6 +7,8 @@ import msgspec
 
 VERSION = metadata.version("fastfruit")
 PASS_FILE = "pass.json"
+BEYOND, UNRANGED, DOUBTFUL = "beyond the range", "without any depth", "doubtful"  # why a fruit is left out
+Ignored = Literal["", "poses", "depth"]  # without its depth, a pass is without its poses too
 
 
 class CountedFruit(msgspec.Struct):
@@ -21,6 +23,14 @@ class CountedFruit(msgspec.Struct):
     visible: float  # the most of it that was in sight
     first_frame: int
     picture: str  # the numbered picture that shows it best
+    hue_deg: float | None = None
+    blush: float | None = None
+
+
+class Fault(msgspec.Struct):
+    check: str
+    message: str  # the cause and the remedy
+    frames: int
 
 
 class Thumbnail(msgspec.Struct):
@@ -53,3 +63,9 @@ class Pass(msgspec.Struct, kw_only=True):
     skipped: list[str]
     pictures: list[str]
     thumbnails: list[Thumbnail]
+
+    # A pass of fastfruit 0.1.0 has none of these.
+    faults: list[Fault] = []
+    ignored: Ignored = ""  # because of those faults
+    unposed_frames: int = 0  # for which a pose was expected
+    no_pose: str = ""  # why the last of them had none

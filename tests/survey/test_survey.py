@@ -1,5 +1,3 @@
-import csv
-import json
 import os
 import re
 import shutil
@@ -11,31 +9,14 @@ from contextlib import ExitStack
 
 import cv2
 import pytest
-from support import write_drive
+from surveys import COMMAND, finished, summary, table
 
 from fastfruit.survey import passes
-
-THERE_AND_BACK = [*range(0, 321, 20), 320, 320, *range(320, 160, -20)]
-COMMAND = [sys.executable, "-m", "fastfruit", "survey"]
-
-
-@pytest.fixture(scope="module")
-def row(tmp_path_factory, view):
-    return write_drive(tmp_path_factory.mktemp("rows") / "north", view, THERE_AND_BACK)
 
 
 @pytest.fixture
 def rows(row, tmp_path):
     return [shutil.copytree(row, tmp_path / f"row-{number}") for number in range(4)]
-
-
-def table(out):
-    with (out / "fruits.csv").open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def summary(out):
-    return json.loads((out / "summary.json").read_text())
 
 
 def test_each_fruit_counts_once_through_a_stop_and_a_reversal(cli, row, view, tmp_path):
@@ -47,6 +28,16 @@ def test_each_fruit_counts_once_through_a_stop_and_a_reversal(cli, row, view, tm
     assert float(clear["weight_g"]) == pytest.approx(0.0005 * float(clear["diameter_mm"]) ** 3, abs=1.5)
     assert all((tmp_path / "s" / line["picture"]).is_file() for line in lines)
     assert sum(grade["fruit"] for grade in figures["classes"]["apple"]["grades"]) == figures["sized"]
+
+
+def test_each_fruit_has_its_hue_and_blush(cli, row, tmp_path):
+    cli("survey", row, "--out", "s")
+    lines, apples = table(tmp_path / "s"), summary(tmp_path / "s")["rows"][0]["classes"]["apple"]
+    assert apples["mean_blush"] == pytest.approx(sum(float(line["blush"]) for line in lines) / len(lines), abs=0.005)
+    reddest, greenest = (pick(lines, key=lambda line: float(line["blush"])) for pick in (max, min))
+    assert (float(reddest["hue_deg"]) + 90) % 360 < (float(greenest["hue_deg"]) + 90) % 360
+    assert apples["mean_blush"] > 0.4
+    assert (apples["mean_hue_deg"] + 30) % 360 < 70
 
 
 def test_the_next_row_is_left_out(cli, row, tmp_path):
@@ -88,10 +79,6 @@ def test_only_what_changed_is_computed_again(cli, rows, monkeypatch):
     assert computed == ["row-0", "row-1", "row-1"]
     cli(*command, "--min-score", 0.5)
     assert len(computed) == 5
-
-
-def finished(out):
-    return len(list(out.glob("passes/[!.]*/pass.json")))
 
 
 def test_a_killed_survey_resumes_to_the_same_table(cli, rows, tmp_path):
