@@ -151,7 +151,9 @@ def touches(points_m: np.ndarray, rotation: np.ndarray, radius_m: float, config:
 
 def _outside(fruit: Surroundings) -> Surroundings:
     """The renderer lets a branch grow through a fruit, where no gripper can touch it."""
-    solid_m, leaves_m = (own_m[np.linalg.norm(own_m.astype(float), axis=1) > 0.9 * fruit.radius_m] for own_m in fruit[3:])
+    solid_m, leaves_m = (
+        own_m[np.linalg.norm(own_m.astype(float), axis=1) > 0.9 * fruit.radius_m] for own_m in fruit[3:]
+    )
     return fruit._replace(solid_m=solid_m, leaves_m=leaves_m)
 
 
@@ -185,7 +187,7 @@ def _judge(fruits: list[Surroundings], result: Result, config: Config, tally: Co
 
 
 def rendered(data: Path) -> bool:
-    tallies, seed, met = defaultdict(Counter), 8400, True
+    tallies, seed, met = defaultdict(Counter), 8600, True
     while tallies["three fingers", "moving"]["fruit"] < FRUIT:
         frames, fruits = cached(f"picking-{(seed := seed + 1)}", partial(_sweep, seed))
         results, fruits = [PIPELINE.process(frame) for frame in frames], [*map(_outside, fruits)]

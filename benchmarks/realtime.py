@@ -150,7 +150,7 @@ def registration(frames: list[Frame], folder: Path) -> bool:
 
 def recording(frames: list[Frame], folder: Path) -> bool:
     path, met = write(folder / "source.mcap", frames, 300), True
-    for flags in ([], ["--lossless"]):
+    for flags in ([], ["--jpeg"]):
         out = folder / f"copy{len(flags)}.mcap"
         done = subprocess.run([*COMMAND, "record", path, "--realtime", "--out", out, *flags], capture_output=True)
         met &= report(f"record {' '.join(flags)}: {done.stdout.decode().split(': ')[1].strip()}", done.returncode == 0)

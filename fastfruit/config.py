@@ -44,7 +44,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     resolution: str = ""  # of a camera's colour image, such as "1280x720"
     exposure_ms: float = 0.0  # of a camera's colour image; 0 is automatic
     realtime: bool = False  # play a file at its own rate, and drop frames as a camera would
-    topics: str = ""  # the prefix of one camera's topics, in a bag that has several
+    topics: str = ""  # one camera of several: its prefix, its colour topic, or COLOR,DEPTH
     rate_hz: tuple[float, ...] = ()  # one for all, or one for each source and method; 0 is every frame
     priority: tuple[int, ...] = ()  # likewise; higher goes first
 
@@ -64,6 +64,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     finger_width_mm: float = 15.0
     touch_leaves: bool = False  # for a compliant gripper
     baseline_mm: float = 60.0  # a stereo camera's, at most; 0 leaves its shadows unknown
+    frame_is_optical: bool = False  # the ROS images' frame has z forward, though neither its name nor tf shows it
     plausible_mm: tuple[float, ...] = ()  # the least and the largest diameter, instead of the crop's
 
     def __post_init__(self) -> None:

@@ -157,8 +157,7 @@ Approach find_approach(const Surroundings& around, const Target& target, int own
     Corridor corridor(around, target, own_fruit, own, gripper);
     Approach best{{}, {}, 0, Passage::outside};
     for (int way = 0; way <= 2 * kTurns && best.clearance == 0; ++way) {
-        // A steep way is not worth its clearance, and puts a finger where the fruit hides it.
-        if (way == kTurns + 1 && (best.passage == Passage::free || gripper.fingers)) break;
+        if (way == kTurns + 1 && best.passage == Passage::free) break;  // a steep way is not worth its clearance
         const Vector along = direction(corridor.sight(), way);
         const Vector start = corridor.middle() - along * (target.radius + gripper.reach);
         if (!around.workspace.contains(around.to_workspace * start)) continue;

@@ -72,7 +72,7 @@ private:
     enum class Verdict { free, taken, hidden, unseen };
 
     static constexpr float kLeafContact = 0.002f;  // behind a leaf: further on, it may lie on wood
-    static constexpr float kNoise = 0.007f;        // at 1 m: how far stereo moves a fruit's skin and spreads its rim
+    static constexpr float kNoise = 0.01f;         // at 1 m: how far stereo moves a fruit's skin and spreads its rim
     static constexpr float kCore = 0.8f;           // of a fruit's radius: inside it, the mask has no ragged edge
 
     Vector offset(const Ball& ball) const { return Vector(ball.x, ball.y, ball.z) - middle_; }

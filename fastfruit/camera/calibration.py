@@ -10,7 +10,7 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.camera.files import Fields, Saved, read_camera_file
 from fastfruit.camera.model import NO_IMAGE_SIZE, Camera
-from fastfruit.camera.plausible import CroppedCamera, wrong_mode
+from fastfruit.camera.plausible import wrong_mode
 from fastfruit.camera.registration import Registration
 from fastfruit.errors import InputError, warn_once
 
@@ -22,11 +22,10 @@ class Lens:
     """A `Camera`'s fields. OpenCV's files often leave the image size out, and a factory's have several "modes"."""
 
     fields: Fields
-    cropped: bool = False  # the image was cut from a larger one
 
     @classmethod
     def of(cls, camera: Camera) -> "Lens":
-        return cls(msgspec.structs.asdict(camera), isinstance(camera, CroppedCamera))
+        return cls(msgspec.structs.asdict(camera))
 
     def camera(self, size: Size | None = None) -> Camera:
         """`size` is the image's."""
@@ -40,7 +39,7 @@ class Lens:
                 sizes = ", ".join(f"{width}×{height}" for width, height in modes)
                 raise InputError(f"the calibration is for {sizes}, and not {size[0]}×{size[1]}; give that size's own")
             return Camera(*size, **fields | modes[size])
-        camera = (CroppedCamera if self.cropped else Camera)(*size, **fields)
+        camera = Camera(*size, **fields)
         if wrong_mode(camera):
             raise InputError(
                 f"the calibration names no image size, and its principal point ({camera.cx:.0f}, {camera.cy:.0f}) does "
@@ -50,7 +49,7 @@ class Lens:
 
     @cached_property
     def _sized(self) -> Camera:
-        return (CroppedCamera if self.cropped else Camera)(**self.fields)
+        return Camera(**self.fields)
 
     def fits(self, size: Size) -> bool:
         try:
@@ -104,8 +103,8 @@ def load_calibration(path: str | os.PathLike[str] | Saved) -> Calibration:
 
     def lens(fields: Fields) -> Lens:
         if "width" not in fields:
-            return Lens(fields, file.cropped)
-        camera = (CroppedCamera if file.cropped else Camera).from_file(file, fields)
+            return Lens(fields | {"cropped": file.cropped})
+        camera = Camera.from_file(file, fields)
         if fault := wrong_mode(camera):
             raise InputError(f"{file.path}: {fault}")
         return Lens.of(camera)

@@ -36,6 +36,7 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     depth_unit_m: float | None = None
     version: Literal[1] = 1
     fisheye: bool = False
+    cropped: bool = False  # the image was cut from a larger one, so the principal point may lie off its middle
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "distortion", tuple(np.ravel(self.distortion).tolist()))
@@ -64,7 +65,7 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @classmethod
     def from_file(cls, file: CameraFile, fields: Fields) -> "Camera":
         with blaming(file.path):
-            return msgspec.convert(fields, cls, strict=False)
+            return msgspec.convert(fields | {"cropped": file.cropped}, cls, strict=False)
 
     def unit_m(self, depth: Array) -> float:
         return self.depth_unit_m or (1.0 if depth.dtype.kind == "f" else 0.001)

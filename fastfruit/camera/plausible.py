@@ -14,15 +14,11 @@ _MODES = (
 _MIDDLES = {(640, 576): (320.0, 332.0), (320, 288): (160.0, 166.0)}
 
 
-class CroppedCamera(Camera, frozen=True):
-    """The camera of an image that was cut from a larger one, so that its principal point is off the middle."""
-
-
 def wrong_mode(camera: Camera) -> str:
     """Why the intrinsics seem to be of another image size, and the remedy; or "" if they suit this one."""
     size = camera.width, camera.height
     offsets = _offsets(camera, size)
-    if isinstance(camera, CroppedCamera) or (max(offsets) <= OFF_CENTER and min(offsets) <= OFF_ON_BOTH_AXES):
+    if camera.cropped or (max(offsets) <= OFF_CENTER and min(offsets) <= OFF_ON_BOTH_AXES):
         return ""
     nearest = min(_MODES, key=lambda mode: max(_offsets(camera, mode)))
     is_known = max(_offsets(camera, nearest)) < AT_THE_MIDDLE

@@ -48,7 +48,7 @@ def complete_hidden(frame: Frame, detections: Detections) -> Detections:
     depth, camera, masks = readable(frame.depth), frame.camera, detections.masks
     cones, ranges = _cones_and_ranges(depth, camera, detections)
     ranges["distance"] *= is_sphere  # the others stay as they are
-    lens = camera.fx, camera.cx, camera.cy
+    lens = 1e9 if camera.fisheye else camera.fx, camera.cx, camera.cy  # a fisheye stretches no sphere
     outlines = complete_outlines(
         depth, lens, detections.outlines, cones, ranges, masks.boxes, masks.starts, masks.pixels
     )

@@ -10,6 +10,7 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.camera.calibration import Calibration, Lens
 from fastfruit.camera.poses import NoPose
+from fastfruit.config import Config
 from fastfruit.errors import CameraError, FrameError, InputError
 from fastfruit.frame import Frame
 from fastfruit.ros.images import decode_color, decode_depth, frame_of, stamp_of
@@ -80,8 +81,9 @@ class Assembler:
     own recordings.
     """
 
-    def __init__(self, topics: Topics, given: Calibration | None, base_frame: str, patience: int) -> None:
-        self.topics, self._given, self._base_frame, self._patience = topics, given, base_frame, patience
+    def __init__(self, topics: Topics, given: Calibration | None, config: Config, patience: int) -> None:
+        self.topics, self._given, self._base_frame, self._patience = topics, given, config.tf_frame, patience
+        self._is_optical = config.frame_is_optical or not patience
         self._colors: deque[tuple[int, Any]] = deque()
         self._others = {t: deque[Any](maxlen=2 * patience + 2) for t in (topics.depth, topics.temperature) if t}
         self._infos: dict[str | None, Info] = {}
@@ -89,7 +91,7 @@ class Assembler:
         self._tf = Tf()
         self._calibration: Calibration | None = None
         self.count = 0  # of colour images
-        self.needs_poses = bool(base_frame)
+        self.needs_poses = bool(self._base_frame)
 
     def add(self, topic: str, message: Any) -> None:
         if topic == self.topics.color:
@@ -129,7 +131,7 @@ class Assembler:
             if not final:
                 raise
             bundle = replace(bundle, fault=str(lack))
-        frame, own = frame_of(color), not self._patience
+        frame, own = frame_of(color), self._is_optical
         bundle = replace(bundle, optical_frame=frame if own else self._tf.optical_frame(frame, self._depth_frame))
         if not self._base_frame:
             return bundle

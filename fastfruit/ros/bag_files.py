@@ -141,10 +141,6 @@ class Bag:
         self._opened.close()
 
 
-BagFile = Bag  # this and the next are the names by which calibration opens one
-McapFile = RosBag = Bag
-
-
 def _unpack(part: Part, folder: Path) -> Path:
     """A file that is cut off gives what it has, and the reader of that notices the end."""
     zstandard, path = import_extra("zstandard", "bags"), folder / f"part{part.kind}"

@@ -56,7 +56,7 @@ class Info(NamedTuple):
             fields[focal] /= bins
             fields[center] = (fields[center] - offset + 0.5) / bins - 0.5 if bins > 1 else fields[center] - offset
         width, height = self.image_size
-        return Lens(fields | {"width": width, "height": height}, cropped=self.roi[2:] != self.size)
+        return Lens(fields | {"width": width, "height": height, "cropped": self.roi[2:] != self.size})
 
 
 class Stream(NamedTuple):

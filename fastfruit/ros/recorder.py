@@ -13,7 +13,6 @@ import numpy as np
 
 from fastfruit.arrays import Array
 from fastfruit.camera.model import Camera
-from fastfruit.camera.plausible import CroppedCamera
 from fastfruit.camera.transforms import quaternions_of
 from fastfruit.errors import InputError, import_extra
 from fastfruit.frame import Frame, time_ns
@@ -155,7 +154,7 @@ class Recorder:
         model, count = ("equidistant", 4) if camera.fisheye else (model, count)
         distortion = np.array([*camera.distortion, 0, 0, 0, 0, 0][:count], np.float64)
         matrix, size, window = camera.matrix, [camera.width, camera.height], [0, 0, 0, 0]
-        if isinstance(camera, CroppedCamera):  # ROS says so by a window in a larger image, here a centred one
+        if camera.cropped:  # ROS says so by a window in a larger image, here a centred one
             margins = np.rint(np.array(size) - 1 - 2 * matrix[:2, 2]).astype(int)
             matrix[:2, 2] += margins.clip(0)
             size, window = (size + np.abs(margins)).tolist(), [*margins.clip(0).tolist(), camera.height, camera.width]

@@ -123,6 +123,6 @@ def _apart_m(pose: Array) -> float:
 def _unknown_axes(frame: str) -> NoPose:
     return NoPose(
         f"the images' frame {frame} may be a body frame (x forward), and not an optical one (z forward); "
-        f"stamp them with the optical frame, or add {frame}_optical to tf",
+        f"add {frame}_optical to tf, or set frame_is_optical if it is one",
         pending=True,
     )

@@ -37,7 +37,7 @@ class BagSource(Source):
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         self._is_own = bool(version)
-        self._assembler = Assembler(topics, calibration, config.tf_frame, 0 if version else PATIENCE)
+        self._assembler = Assembler(topics, calibration, config, 0 if version else PATIENCE)
         super().__init__(text_name(path.resolve().name), bag.counts.get(topics.color))
 
     def __iter__(self) -> Iterator[Frame]:

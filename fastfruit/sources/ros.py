@@ -39,7 +39,7 @@ class RosCamera:
         try:
             first, (topics, types) = not known, self._discover(prefix or config.topics, known)
             known[:] = [topics]
-            self._assembler = Assembler(topics, calibration, config.tf_frame, PATIENCE)
+            self._assembler = Assembler(topics, calibration, config, PATIENCE)
             self._subscribe(topics, types)
             if first and topics.depth is None:
                 warn(f"no depth topic is under {prefix or '/'}, so fruit gets no position or size")

@@ -5,7 +5,7 @@ import pytest
 
 from fastfruit import Camera, InputError
 from fastfruit.camera.calibration import Calibration, load_calibration
-from fastfruit.camera.plausible import CroppedCamera, wrong_mode
+from fastfruit.camera.plausible import wrong_mode
 
 STALE = {"width": 1920, "height": 1080, "fx": 607.7, "fy": 607.5, "cx": 639.8, "cy": 363.6}
 
@@ -54,6 +54,6 @@ def test_a_cropped_camera_passes_also_after_registration(tmp_path):
     depth = {"width": 64, "height": 48, "fx": 60, "fy": 60, "cx": 31.5, "cy": 23.5}
     fields = STALE | {"cropped": True, "depth_camera": depth, "color_from_depth": [0, 0, 0, 0, 0, 0, 1]}
     (tmp_path / "c.json").write_text(json.dumps(fields))
-    for calibration in (load_calibration(tmp_path / "c.json"), Calibration.of(CroppedCamera(**STALE))):
+    for calibration in (load_calibration(tmp_path / "c.json"), Calibration.of(Camera(**STALE, cropped=True))):
         _, camera = calibration.align((1920, 1080), np.full((48, 64), 900, np.uint16))
         assert (camera.cx, wrong_mode(camera)) == (639.8, "")

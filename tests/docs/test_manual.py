@@ -90,7 +90,7 @@ def test_python(page, workplace, view, monkeypatch):
 
 
 def test_the_camera_file_loads_and_the_result_has_the_fields_shown(tmp_path, view, pipeline):
-    (tmp_path / "camera.json").write_text(blocks(ROOT / "docs/cameras.md", "json")[0])
+    (tmp_path / "camera.json").write_text(blocks(ROOT / "docs/files.md", "json")[0])
     assert fastfruit.Camera.load(tmp_path / "camera.json").fx == 910
     shown, real = json.loads(blocks(ROOT / "docs/command-line.md", "json")[0]), pipeline.process(view.frame()).to_dict()
     assert (list(shown), list(shown["fruits"][0])) == (list(real), list(real["fruits"][0]))

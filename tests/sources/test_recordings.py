@@ -14,7 +14,6 @@ from support import CAMERA, WIDE_LENS, detection, sphere, write_set
 
 import fastfruit
 from fastfruit import Camera, Frame, InputError
-from fastfruit.camera.plausible import CroppedCamera
 from fastfruit.measure.sizing import measure
 from fastfruit.ros.recorder import Recorder
 
@@ -52,7 +51,10 @@ def test_any_length_of_recording(cli, tmp_path, view, seconds, status):
 
 @pytest.mark.parametrize(
     "camera",
-    [Camera(64, 48, 30, 30, 31.5, 23.5, (0.1, 0.01, 0, 0), fisheye=True), CroppedCamera(64, 48, 60, 60, 18.25, 33.5)],
+    [
+        Camera(64, 48, 30, 30, 31.5, 23.5, (0.1, 0.01, 0, 0), fisheye=True),
+        Camera(64, 48, 60, 60, 18.25, 33.5, cropped=True),
+    ],
 )
 def test_a_fisheye_or_a_cropped_camera_stays_one(tmp_path, camera):
     with closing(Recorder(tmp_path / "a.mcap")) as recorder:
