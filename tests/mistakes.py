@@ -9,6 +9,7 @@ import numpy as np
 from fastfruit.camera.transforms import from_pose, inverted, quaternions_of
 
 LEVEL = from_pose([0, 0, 0], [-0.5, 0.5, -0.5, 0.5])  # a body frame, x forward, from the optical one
+TURNED = from_pose([0, 0, 0], [0.1, 0.7, 0.2, 0.68])
 
 
 def poses(change):
@@ -49,7 +50,7 @@ MISTAKES = {
     "poses in feet": (poses(scaled(3.28)), "do not move as the images do"),
     "poses inverted": (poses(inverted), "inverted"),
     "poses of the body frame": (poses(lambda pose: pose @ inverted(LEVEL)), "body frame"),
-    "poses with w first": (poses(lambda pose: w_first(LEVEL @ pose)), "begin with w"),
+    "poses with w first": (poses(lambda pose: w_first(TURNED @ pose)), "begin with w"),
     "poses at 5 Hz, repeated": (from_other_frames(lambda index: index // 6 * 6, "base_from_camera"), "repeated"),
     "camera frozen": (from_other_frames(lambda index: 0, "color", "depth"), "image stays the same"),
     "depth mirrored": (depths(np.fliplr), "mirrored"),

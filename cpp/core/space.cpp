@@ -7,7 +7,7 @@ namespace fastfruit {
 namespace {
 
 constexpr int kSmearPx = 3;       // over which stereo blurs a step in depth
-constexpr float kSharpening = 1.6f;  // more takes free fruit away, and less lets twigs through
+constexpr float kSharpening = 6;  // more takes free fruit away, and less lets twigs through
 constexpr int kLines = 16;        // that vote on the shadows' side
 constexpr float kStep = 1.1f;     // between two depths that are different surfaces
 constexpr int kLeastVotes = 12;
@@ -39,11 +39,11 @@ void vote(Image<const uint16_t> depth, int x, int y, Side way, int* votes) {
 float unsmeared(Image<const uint16_t> depth, int x, int y) {
     const float own = depth.row(y)[x];
     float behind = own;
-    for (const Side way : {Side{kSmearPx + 1, 0}, Side{0, kSmearPx + 1}}) {
+    for (const Side way : {Side{2, 0}, Side{0, 2}}) {
         const float one = steps_at(depth, x + way.x, y + way.y), other = steps_at(depth, x - way.x, y - way.y);
         behind = std::max(behind, std::min(one, other));
     }
-    return own / (1 + kSharpening * (1 - own / behind));
+    return own / (1 + std::min(kSharpening * (1 - own / behind), kMostSmear));
 }
 
 Side shadow_side(Image<const uint16_t> depth) {

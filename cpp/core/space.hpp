@@ -37,6 +37,8 @@ struct Sighting {
     float surface;  // likewise, of what the ray meets; 0 for a hole
 };
 
+constexpr float kMostSmear = 0.13f;  // of the range
+
 // Stereo mixes a twig's depth with its background's. This takes some of that back, where both sides lie further.
 float unsmeared(Image<const uint16_t> depth, int x, int y);
 
@@ -51,7 +53,7 @@ inline Sighting look(const DepthView& view, const Projection& lens, bool distort
     if (!(in_view.z() > 0 && u >= 0 && v >= 0 && u < view.depth.width && v < view.depth.height)) return {};
     const uint16_t steps = view.depth.row(int(v))[int(u)];
     float surface = steps == UINT16_MAX ? 0 : view.unit * steps;
-    if (surface > in_view.z() && surface < 1.15f * in_view.z()) surface = view.unit * unsmeared(view.depth, int(u), int(v));
+    if (surface > in_view.z() && surface < (1 + kMostSmear) * in_view.z()) surface = view.unit * unsmeared(view.depth, int(u), int(v));
     return {true, int(u), int(v), in_view.z(), surface};
 }
 

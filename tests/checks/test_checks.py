@@ -99,8 +99,8 @@ def test_the_largest_depth_is_a_hole(drive, kind):
     depth = {"millimetres": marked.astype(np.float32), "metres": marked.astype(np.float32) * np.float32(0.001)}
     given = depth[kind] if kind in depth else marked.astype(kind)
     assert np.array_equal(Frame(frame.color, given, camera).depth == 0, frame.depth == 0)
-    registered, _ = fastfruit.Registration(camera, camera, np.eye(4))(given)
-    assert (registered == 0).mean() == pytest.approx((frame.depth == 0).mean(), abs=0.02)
+    register = fastfruit.Registration(camera, camera, np.eye(4))
+    assert np.array_equal(register(given)[0], register(np.where(frame.depth == 0, 0, given).astype(given.dtype))[0])
 
 
 @pytest.mark.parametrize("name", ["flange_from_camera", "base_from_camera"])

@@ -1,11 +1,11 @@
-from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 from support import CAMERA, exact_result, spheres_frame, write_set
 
-from fastfruit import Config, Frame, Picker, RobotFrame, Tracker
+from fastfruit import Config, Picker, Pipeline, RobotFrame, Tracker
 from fastfruit.camera.transforms import from_pose, inverted, moved
 from fastfruit.scenes.stereo import _hidden_from_second_camera
 
@@ -116,9 +116,9 @@ def test_a_compliant_gripper_may_touch_leaves_only(bgr, may_touch):
 
 
 def test_the_outer_fruit_of_a_cluster_comes_first():
-    centers_m = [(0.06, 0, 0.755), APPLE_M, (-0.25, 0, 0.72)]
+    centers_m = [(0.075, 0, 0.74), APPLE_M]
     frame = spheres_frame(centers_m)
-    frame.depth[:, 288:291] = 0.6  # it narrows the way to the outer one
+    frame.depth[:, 291:297] = 0.6  # it narrows the way to the outer one
     fruits = picked(frame, Config(gripper_radius_mm=15), centers_m).fruits
     assert fruits[1].pick.clearance_mm < fruits[0].pick.clearance_mm
     assert fruits[1].pick.rank < fruits[0].pick.rank
@@ -172,11 +172,14 @@ def test_a_mark_outlives_a_restart_of_the_tracker(marks_late):
     assert len(chain(2, centers_m=centers_m).targets) == 2
 
 
-def painted(left_bgr, right_bgr):
-    color = np.zeros((200, 200, 3), np.uint8)
-    color[:, :100], color[:, 100:] = left_bgr, right_bgr
-    color[cv2.circle(np.ones((200, 200), np.uint8), (100, 100), 50, 0, -1) > 0] = (200, 120, 60)
-    return Frame(color)
+def painted(left_bgr, right_bgr, index=0):
+    """A frame, and a perfect method's result."""
+    frame = spheres_frame([APPLE_M], index=index)
+    frame.color[:, :320], frame.color[:, 320:] = left_bgr, right_bgr
+    frame.color[frame.depth > 1] = 200, 120, 60
+    pipeline, found = Pipeline(method="gray-patch"), exact_result(frame, [APPLE_M]).detections
+    pipeline.method = SimpleNamespace(find=lambda *_: found)
+    return frame, pipeline.process(frame)
 
 
 RED, GREEN = (30, 30, 200), (30, 200, 30)
@@ -187,16 +190,20 @@ RED, GREEN = (30, 30, 200), (30, 200, 30)
     [(RED, 0, 1), (GREEN, 60, 0.5), ((250, 252, 255), 0, 1), ((12, 25, 8), 0, 1)],
     ids=["red", "half green", "glare", "deep shade"],
 )
-def test_ripeness_leaves_glare_and_shade_out(pipeline, right_bgr, hue_deg, blush):
-    (fruit,) = pipeline.measure(painted(RED, right_bgr), [[50, 50, 151, 151]]).fruits
-    assert (fruit.hue_deg, fruit.blush) == (pytest.approx(hue_deg, abs=12), pytest.approx(blush, abs=0.12))
+def test_ripeness_leaves_glare_and_shade_out(right_bgr, hue_deg, blush):
+    (fruit,) = painted(RED, right_bgr)[1].fruits
+    assert (fruit.hue_deg, fruit.blush) == (pytest.approx(hue_deg, abs=12), pytest.approx(blush, abs=0.08))
 
 
-def test_ripeness_is_steady_over_a_track(pipeline):
+def test_ripeness_is_steady_over_a_track():
     tracker = Tracker()
-    frames = [replace(painted(bgr, bgr), index=index) for index, bgr in enumerate((RED, RED, RED, GREEN))]
-    results = [tracker.update(frame, pipeline.measure(frame, [[50, 50, 151, 151]])) for frame in frames]
-    assert results[-1].fruits[0].blush == pytest.approx(0.75, abs=0.05)
+    results = [tracker.update(*painted(bgr, bgr, index)) for index, bgr in enumerate((RED, RED, RED, GREEN))]
+    assert results[-1].fruits[0].blush == pytest.approx(0.75)
+
+
+def test_a_saturated_fruit_has_a_wider_interval():
+    pale, vivid = (painted(bgr, bgr)[1].fruits[0].diameter_sd_mm for bgr in ((120, 150, 130), (0, 0, 255)))
+    assert vivid > 1.2 * pale
 
 
 def test_the_terminal_says_why_and_needs_only_the_radius(cli, tmp_path, view):
