@@ -32,6 +32,9 @@ def augment(images: Tensor) -> Tensor:
     x *= torch.addcmul(1 + dappled * uniform(0, 0.3), dapple, -dappled * uniform(0.3, 0.8) * shade_color)
     x *= stretched(torch.exp(field(3) * uniform(0, 0.2) + normal(0.17)))
     x *= torch.exp(normal(0.075, 3))
+    # Some cultivars, and some cameras, turn red into a vivid crimson. Photos show that colour mostly on flowers.
+    redness = (x[:, 2:] - x[:, 1:2]).clamp_(min=0) * (sometimes(0.3) * uniform(0.3, 1.3))
+    x.addcmul_(redness, torch.cat([uniform(-0.4, 0.3), uniform(-0.9, -0.4), uniform(-0.2, 0.4)], 1))
     haze = sometimes(0.3) * uniform(0, 0.2)
     # A small camera under a canopy: dark, bluish and washed out.
     dim = sometimes(0.15) * uniform(0.3, 1)

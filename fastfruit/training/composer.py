@@ -10,13 +10,14 @@ import numpy as np
 from numpy.random import Generator
 
 from fastfruit.arrays import Array
-from fastfruit.crops import CROPS, Crop
+from fastfruit.crops import BALL, CROPS, Crop
 from fastfruit.inference.layout import LARGEST_FRUIT_PX, ModelInfo
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods.learned.views import FINEST_SCALE, whole_scale
 from fastfruit.scenes.species import SPECIES
 from fastfruit.training import rendered
 from fastfruit.training.canvas import SIZE, Canvas
+from fastfruit.training.felt import felted
 from fastfruit.training.layers import Layer
 from fastfruit.training.photos import Photos, foliage_screen, is_leafy
 from fastfruit.training.rendered import log_uniform
@@ -153,11 +154,24 @@ class Composer:
             from_layer = self._pose(
                 balls.middle, rng.uniform(0.3, 0.7, 2) * SIZE, max(fruit_px, 24) / balls.fruit_px, 1
             )
-            stretch = rng.uniform(0.7, 1) if self._chance(0.25) else 1  # a blurred or stretched ball is no lemon
-            from_layer = from_layer @ np.array([[stretch, 0, (1 - stretch) * balls.middle[0]], [0, 1, 0], [0, 0, 1]])
-            canvas.place_behind(balls, from_layer, self._tint(log_uniform(rng, 0.4, 1.3), hue=0.08, fade=0.3))
+            tint = self._tint(log_uniform(rng, 0.6, 1.5), hue=0.08, fade=0.4)
+            canvas.place_behind(balls, from_layer @ self._stretch(balls), tint)
+        if self._chance(0.12):
+            self._cutouts(canvas, max(fruit_px, 24), int(self._rng.integers(2, 6)), ball_fraction=0.5)
 
-    def _cutouts(self, canvas: Canvas, fruit_px: float, count: int) -> None:
+    def _as_ball(self, cutout: Layer, fraction: float) -> Layer | None:
+        classes = self._info.all_classes
+        is_round = 0.85 < cutout.image.width / cutout.image.height < 1.18
+        if BALL in self._info.other_classes and is_round and self._chance(fraction):
+            return felted(self._rng, cutout, classes.index(BALL))
+        return None
+
+    def _stretch(self, layer: Layer) -> Array:
+        """A blurred or stretched ball is no lemon."""
+        factor = self._rng.uniform(0.55, 1) if self._chance(0.3) else 1
+        return np.array([[factor, 0, (1 - factor) * layer.middle[0]], [0, 1, 0], [0, 0, 1]])
+
+    def _cutouts(self, canvas: Canvas, fruit_px: float, count: int, ball_fraction: float = 0.1) -> None:
         rng = self._rng
         at = rng.uniform(0, SIZE, 2)
         groups = self._photos.cutouts
@@ -172,6 +186,8 @@ class Composer:
             if self._chance(0.12) and self._photos.without_fruit:
                 # The same edge around something else, so that a pasted edge is no clue.
                 canvas.place_behind(self._decoy(cutout), from_layer, self._tint(shade), labelled=False)
+            elif ball := self._as_ball(cutout, ball_fraction * (fruit_px >= rendered.MIN_BALL_PX)):
+                canvas.place_behind(ball, from_layer @ self._stretch(cutout), self._tint(max(shade, 0.6) ** 0.5))
             else:
                 canvas.place_behind(cutout, from_layer, self._tint(shade, hue=0.13, fade=0.45) @ self._ripeness(cutout))
 
