@@ -46,7 +46,7 @@ def _felt(rng: Generator) -> Array:
     if rng.random() < 0.4:
         letters, at = "".join(rng.choice(list("ABEGHLNORSTW"), 6)), rng.integers([5, 30], [45, 75]).tolist()
         cv2.putText(marks := np.zeros((SIDE, SIDE), np.uint8), letters, at, cv2.FONT_HERSHEY_SIMPLEX, 0.5, (1,), 2)
-        felt[marks > 0] *= rng.uniform(0.2, 0.6)
+        felt = np.where(marks[..., None] > 0, felt * rng.uniform(0.2, 0.6), felt)
     if rng.random() < 0.45:  # the cord that ties it to a branch
         at, axes = rng.integers(40, 56, 2).tolist(), (int(rng.integers(35)), SIDE // 2)
         angle = rng.normal(0, 20) + 180 * rng.integers(2)
