@@ -10,14 +10,20 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Fused multiply-add would make the targets' results differ.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trapping-math)
+if(MSVC)
+  add_compile_options(/fp:precise /permissive- /utf-8 /bigobj)
+  set(AVX2_FLAG /arch:AVX2)
+else()
+  add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trapping-math)
+  set(AVX2_FLAG -mavx2)
+endif()
 
 add_library(core STATIC
   cpp/core/approach.cpp cpp/core/circles.cpp cpp/core/completion.cpp cpp/core/contour.cpp cpp/core/crops.cpp
   cpp/core/discs.cpp cpp/core/dispatch.cpp cpp/core/motion.cpp cpp/core/outline.cpp cpp/core/proposals.cpp
   cpp/core/regions.cpp cpp/core/render.cpp cpp/core/rim.cpp cpp/core/skin.cpp cpp/core/space.cpp cpp/core/sphere.cpp)
 target_include_directories(core PUBLIC cpp)
-target_include_directories(core SYSTEM PUBLIC ${EIGEN_INCLUDE_DIR})
+target_include_directories(core SYSTEM PUBLIC ${EIGEN_INCLUDE_DIR} PRIVATE ${XSIMD_INCLUDE_DIR})
 # Eigen's own vector code would round differently on each processor. Its parts under the LGPL stay out.
 target_compile_definitions(core PUBLIC EIGEN_DONT_VECTORIZE EIGEN_MPL2_ONLY)
 
@@ -32,11 +38,11 @@ function(add_vector_target name)
   set_property(GLOBAL APPEND PROPERTY VECTOR_OBJECTS $<TARGET_OBJECTS:${name}>)
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
   add_vector_target(neon)
 else()
   add_vector_target(sse2)
-  add_vector_target(avx2 -mavx2)
+  add_vector_target(avx2 ${AVX2_FLAG})
 endif()
 get_property(vector_objects GLOBAL PROPERTY VECTOR_OBJECTS)
 

@@ -11,23 +11,37 @@ permissions:
   contents: read
 
 jobs:
-  wheels:
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - {arch: x86_64, runner: ubuntu-24.04}
-          - {arch: aarch64, runner: ubuntu-24.04-arm}
-    runs-on: ${{ matrix.runner }}
-    timeout-minutes: 60
+  # The checkout has symlinks, which Windows lacks. The sdist holds plain files, so every wheel is built from it.
+  sdist:
+    runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      # What to build, and how to test it, is in pyproject.toml.
-      - run: pipx run --spec 'cibuildwheel>=3,<4' cibuildwheel --archs ${{ matrix.arch }}
+      - run: pipx run build --sdist
       - uses: actions/upload-artifact@v4
         with:
-          name: wheels-${{ matrix.arch }}
+          name: sdist
+          path: dist/*.tar.gz
+          if-no-files-found: error
+
+  wheels:
+    needs: sdist
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-14, windows-2022]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: sdist
+      # What to build, and how to test it, is in pyproject.toml.
+      - run: pipx run --spec 'cibuildwheel>=3,<4' cibuildwheel --archs native ./*.tar.gz
+        shell: bash
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheels-${{ matrix.runner }}
           path: wheelhouse/*.whl
           if-no-files-found: error

@@ -11,12 +11,12 @@ constexpr float kClearanceStep = 0.005f;
 constexpr int kClearanceSteps = 3;
 constexpr int kTurns = 8, kAngles = 480;
 constexpr float kTilts[2][2] = {{0.966f, 0.259f}, {0.866f, 0.5f}};  // cosine and sine of 15° and 30°
-constexpr float kTurn = 6.2831853f;
+constexpr float kTurn = float(2 * kPi);
 
 const std::array<Point, kAngles> kCircle = [] {
     std::array<Point, kAngles> points;
     for (int i = 0; i < kAngles; ++i)
-        points[i] = {float(std::cos(double(kTurn) * i / kAngles)), float(std::sin(double(kTurn) * i / kAngles))};
+        points[i] = {float(std::cos(2 * kPi * i / kAngles)), float(std::sin(2 * kPi * i / kAngles))};
     return points;
 }();
 

@@ -153,7 +153,7 @@ const std::array<Point, kRays>& ray_directions() {
     static const auto directions = [] {
         std::array<Point, kRays> all;
         for (int i = 0; i < kRays; ++i)
-            all[i] = {float(std::cos(2 * M_PI * i / kRays)), float(std::sin(2 * M_PI * i / kRays))};
+            all[i] = {float(std::cos(2 * kPi * i / kRays)), float(std::sin(2 * kPi * i / kRays))};
         return all;
     }();
     return directions;

@@ -3,10 +3,11 @@
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
+#include <xsimd/config/xsimd_cpuid.hpp>
 
 namespace fastfruit {
 
-#if defined(__aarch64__)
+#if defined(__aarch64__) || defined(_M_ARM64)
 namespace neon {
 extern const Kernels table;
 }
@@ -21,7 +22,7 @@ extern const Kernels table;
 }
 
 std::vector<const Kernels*> supported_kernels() {
-    if (__builtin_cpu_supports("avx2")) return {&sse2::table, &avx2::table};
+    if (xsimd::available_architectures().avx2) return {&sse2::table, &avx2::table};
     return {&sse2::table};
 }
 #endif

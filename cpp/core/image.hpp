@@ -5,6 +5,8 @@
 
 namespace fastfruit {
 
+constexpr double kPi = 3.14159265358979323846;
+
 // Borrowed pixels: channels are interleaved, and rows lie `stride` elements apart.
 template <class T>
 struct Image {

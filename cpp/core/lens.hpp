@@ -1,6 +1,12 @@
 // OpenCV's lens model, for single numbers and for vectors of them.
 #pragma once
 
+#if defined(_MSC_VER)
+#define FASTFRUIT_ALWAYS_INLINE __forceinline
+#else
+#define FASTFRUIT_ALWAYS_INLINE [[gnu::always_inline]] inline
+#endif
+
 namespace fastfruit {
 
 struct Projection {
@@ -13,7 +19,7 @@ struct Projection {
 
 // Bends the ray (x, y, 1) in place. Always inlined, so that no instruction set's copy is linked into another's code.
 template <class T, class Divide>
-[[gnu::always_inline]] inline void distort(const Projection& lens, T& x, T& y, Divide divide) {
+FASTFRUIT_ALWAYS_INLINE void distort(const Projection& lens, T& x, T& y, Divide divide) {
     const T r2 = x * x + y * y, cross = 2.f * x * y;
     const T radial = divide(1.f + r2 * (lens.k1 + r2 * (lens.k2 + r2 * lens.k3)),
                             1.f + r2 * (lens.k4 + r2 * (lens.k5 + r2 * lens.k6)));

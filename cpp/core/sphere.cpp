@@ -97,7 +97,7 @@ Cone fit_cone(const Silhouette& fruit) {
         if (!(m.area > 0)) return {{0, 0, 1}, 0, 1};
         axis = (axis + m.x * right + m.y * down).normalized();
     }
-    return {{float(axis[0]), float(axis[1]), float(axis[2])}, float(std::sqrt(m.area / M_PI)), float(m.aspect())};
+    return {{float(axis[0]), float(axis[1]), float(axis[2])}, float(std::sqrt(m.area / kPi)), float(m.aspect())};
 }
 
 template <class T>

@@ -6,6 +6,10 @@
 #include <vector>
 #include <xsimd/xsimd.hpp>
 
+#if defined(_MSC_VER)
+#include <intrin.h>
+#endif
+
 #include "core/dispatch.hpp"
 
 namespace fastfruit::FASTFRUIT_TARGET {
@@ -15,12 +19,23 @@ using Floats = xsimd::batch<float>;
 using Ints = xsimd::batch<int32_t>;
 
 // On NEON, xsimd's own division and root are estimates, and would differ from the other targets in the last bits.
-inline Floats divide(Floats a, Floats b) { return a.data / b.data; }
+#if XSIMD_WITH_NEON64
+inline Floats divide(Floats a, Floats b) { return vdivq_f32(a, b); }
+inline Floats square_root(Floats x) { return vsqrtq_f32(x); }
+#else
+inline Floats divide(Floats a, Floats b) { return a / b; }
+inline Floats square_root(Floats x) { return xsimd::sqrt(x); }
+#endif
 
-inline Floats square_root(Floats x) {
-    for (std::size_t i = 0; i < Floats::size; ++i)
-        x.data[i] = __builtin_sqrtf(x.data[i]);  // compiles to one instruction
-    return x;
+// `bits` is not zero.
+inline int lowest_bit(uint64_t bits) {
+#if defined(_MSC_VER)
+    unsigned long index;
+    _BitScanForward64(&index, bits);
+    return int(index);
+#else
+    return __builtin_ctzll(bits);
+#endif
 }
 
 template <class Batch>

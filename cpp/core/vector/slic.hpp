@@ -147,7 +147,7 @@ private:
                 const auto differs = Shorts::load_unaligned(owner + x) != Shorts::load_unaligned(owner + x + 1);
                 const auto bytes = xsimd::bitwise_cast<uint8_t>(xsimd::bitwise_cast(differs));
                 for (uint64_t bits = (bytes != Bytes(0)).mask() & 0x55555555u; bits; bits &= bits - 1) {
-                    const int end = x + __builtin_ctzll(bits) / 2 + 1;
+                    const int end = x + lowest_bit(bits) / 2 + 1;
                     if (end >= width_) break;
                     runs.runs.push_back({start, end, owner[start]});
                     start = end;
