@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
-#include <xsimd/config/xsimd_cpuid.hpp>
+#include <xsimd/xsimd.hpp>
 
 namespace fastfruit {
 
