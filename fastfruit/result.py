@@ -100,6 +100,18 @@ class Result:
         return frame.base_from_camera if self.base_from_camera is None and not self.no_pose else self.base_from_camera
 
     @property
+    def mask(self) -> Array | None:
+        """From gray-patch and thermal: the fruit's pixels before they are split into fruit, as H×W booleans."""
+        pixel_map = self.detections.pixel_map
+        return pixel_map.image() if pixel_map and pixel_map.kind == "mask" else None
+
+    @property
+    def edges(self) -> Array | None:
+        """From rough-edge: the edges of all fruit, as H×W booleans."""
+        pixel_map = self.detections.pixel_map
+        return pixel_map.image() if pixel_map and pixel_map.kind == "edges" else None
+
+    @property
     def skins(self) -> Array:
         """Rows of the `Skin` that cpp/core/skin.hpp describes, steadied over each track."""
         skins = (self.tracks or self.detections).skins

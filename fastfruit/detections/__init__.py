@@ -10,6 +10,7 @@ from fastfruit.arrays import Array
 from fastfruit.crops import Crop, Shape, crop_named
 from fastfruit.detections.masks import Masks
 from fastfruit.detections.outlines import OUTLINE_POINTS
+from fastfruit.detections.pixel_map import PixelMap
 from fastfruit.detections.rows import Rows
 from fastfruit.detections.spines import Spines
 
@@ -34,6 +35,7 @@ class Detections(Rows):
     crops: tuple[Crop, ...] = ()  # parallel to `classes`; by default the known crops of those names
     looks_like: Array | None = None  # N names, from a detector that knows other crops too
     trusted_score: float = 0.0  # of an uncalibrated model: a fruit with less is neither placed nor counted
+    pixel_map: PixelMap | None = None  # of the whole frame, before it was split into fruit
 
     def __post_init__(self) -> None:
         if not self.crops:

@@ -49,6 +49,9 @@ class ResultFolder:
         if result.source in self._filmed:
             video = self._videos.setdefault(job, VideoFile(self._folder / _file_name(f"{job}annotated.mp4")))
             video.add(annotated, time_ns(frame.index, frame.stamp_ns, self._config.fps))
+        for kind, image in (("masks", result.mask), ("edges", result.edges)):
+            if image is not None:
+                _save(self._folder / kind / f"{path.stem}.png", image.view("uint8") * 255)
         for number, (stage, picture) in enumerate(result.stages.items(), 1):
             _save(self._folder / "stages" / path.stem / f"{number}-{stage}.png", picture)
 
