@@ -16,6 +16,7 @@ from fastfruit.errors import InputError
 from fastfruit.formats.documents import read_document
 
 MAX_THREADS = 64
+PHOTO_SCALES = {"ball_mm": (10, 300), "marker_mm": (10, 1000), "distance_m": (0.05, 20)}
 MAX_OFFSETS_M = {"base_from_camera": 50, "flange_from_camera": 1.5}  # more is surely in another unit
 Pose = tuple[float | tuple[float, ...], ...]  # x, y, z, qx, qy, qz, qw; or a 4×4 matrix by rows
 
@@ -64,6 +65,9 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     finger_width_mm: float = 15.0
     touch_leaves: bool = False  # for a compliant gripper
     baseline_mm: float = 60.0  # a stereo camera's, at most; 0 leaves its shadows unknown
+    ball_mm: float = 0.0  # the scale of a photo without depth: a ball in it,
+    marker_mm: float = 0.0  # or a marker's black square,
+    distance_m: float = 0.0  # or the distance to the fruit
     frame_is_optical: bool = False  # the ROS images' frame has z forward, though neither its name nor tf shows it
     plausible_mm: tuple[float, ...] = ()  # the least and the largest diameter, instead of the crop's
 
@@ -85,8 +89,22 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
             raise InputError(f"resolution must be like 1280x720, not {self.resolution!r}")
         if self.plausible_mm and not (len(self.plausible_mm) == 2 and 0 < self.plausible_mm[0] < self.plausible_mm[1]):
             raise InputError("plausible_mm must be the smallest diameter, then the largest")
+        self._check_scale()
         self._check_poses()
         self._check_picking()
+
+    def _check_scale(self) -> None:
+        given = {name: value for name in PHOTO_SCALES if (value := getattr(self, name))}
+        if len(given) > 1:
+            raise InputError(f"give one of {' and '.join(given)}")
+        for name, value in given.items():
+            least, most = PHOTO_SCALES[name]
+            if not least <= value <= most:
+                raise InputError(f"{name} must be {least:g} to {most:g} {name.rpartition('_')[2]}, not {value:g}")
+
+    @property
+    def has_photo_scale(self) -> bool:
+        return bool(self.ball_mm or self.marker_mm or self.distance_m)
 
     def _check_poses(self) -> None:
         for name, most_m in MAX_OFFSETS_M.items():

@@ -28,6 +28,7 @@ class Frame:
     camera: Camera | None = None
     _: KW_ONLY
     temperatures_c: Array | None = None  # H×W floats, from a radiometric thermal camera
+    focal_px: float | None = None  # of a photo without a camera, from its EXIF data
     name: str = ""
     index: int = 0
     stamp_ns: int | None = None

@@ -13,7 +13,8 @@ from fastfruit.config import Config
 from fastfruit.detections import Detections
 from fastfruit.errors import InputError
 from fastfruit.frame import Frame
-from fastfruit.measure.sizing import measure
+from fastfruit.measure.photos import size_in_photo
+from fastfruit.measure.sizing import Measurements, measure
 from fastfruit.measure.spheres import complete_hidden
 from fastfruit.methods import LEARNED_METHODS, Method, create_method, regions
 from fastfruit.methods.learned.chain import Chain
@@ -36,6 +37,8 @@ class Pipeline:
             raise InputError(f"{config.method} has no network, and no accurate model; leave --quality out")
         if config.device not in ("auto", "cpu") and self.device == "cpu":
             raise InputError(f"{config.method} has no network, and runs on the CPU; leave --device out")
+        if config.ball_mm and not getattr(self.method, "knows_balls", False):
+            raise InputError("this method or model cannot tell a ball from a fruit; use --marker-mm or --distance-m")
         self._unnamed = self.method.classes == regions.CLASSES
         self.classes = (str(config.crop),) if self._unnamed else self.method.classes
         if not (config.model and config.crop_is_chosen):  # there, they pick the model's classes that are the crop
@@ -76,8 +79,7 @@ class Pipeline:
         found = self._described(frame, method.find(frame, trace))
         if depth_fault(findings):
             frame = replace(frame, depth=None)
-        detections = complete_hidden(frame, found)
-        measurements = measure(frame, detections)
+        detections, measurements = self._measured(frame, found, has_depth=depth_valid is not None)
         findings |= check_sizes(frame, detections, measurements)
         trace.lap("measure")
         result = Result(
@@ -94,6 +96,13 @@ class Pipeline:
             findings=findings,
         )
         return with_findings(result, findings) if any(findings.values()) else result
+
+    def _measured(self, frame: Frame, found: Detections, *, has_depth: bool) -> tuple[Detections, Measurements]:
+        fruit, balls = found.without_balls() if self.config.ball_mm else (found, found)
+        if self.config.has_photo_scale and not has_depth:
+            return fruit, size_in_photo(frame, fruit, balls, self.config)
+        fruit = complete_hidden(frame, fruit)
+        return fruit, measure(frame, fruit)
 
     def _described(self, frame: Frame, found: Detections) -> Detections:
         """With their crop, and the colour of their skin."""

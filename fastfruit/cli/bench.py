@@ -77,4 +77,5 @@ def _print(report: "Report", changes: dict[str, float], *, compared: bool) -> No
         table.add_row(name, k.size, f"{k.p50_ms:.3f}", f"{k.p99_ms:.3f}", *change(name))
     console.print("", table, "")
     heat = f"; hottest zone {report.temperature_c:.0f} °C" if report.temperature_c else ""
-    console.print(f"Peak memory {report.peak_memory_mb:.0f} MB, the renderer's included{heat}")
+    if report.peak_memory_mb:
+        console.print(f"Peak memory {report.peak_memory_mb:.0f} MB, the renderer's included{heat}")

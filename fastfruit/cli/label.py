@@ -1,6 +1,5 @@
 """`fastfruit label`."""
 
-import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,6 +10,7 @@ import typer
 from fastfruit.cli import options
 from fastfruit.cli.class_map import ClassMap, parse_class_map
 from fastfruit.cli.train import needing_pytorch, report
+from fastfruit.cores import usable_cores
 from fastfruit.errors import InputError
 from fastfruit.outputs.terminal import plain_console, progress_bar
 from fastfruit.sources import names_camera
@@ -36,7 +36,7 @@ def label(
     """Label fruit with the accurate model, for correcting in CVAT or Label Studio, and for train."""
     from fastfruit.labelling.labeller import Labeller
 
-    config = options.configure(context).replace(threads=threads or min(len(os.sched_getaffinity(0)), 16))
+    config = options.configure(context).replace(threads=threads or min(usable_cores(), 16))
     if names_camera(str(source)) and not source.exists():
         raise InputError(f"label reads files; make one with: fastfruit record {source} --out row.mcap")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):

@@ -1,13 +1,13 @@
 """What a method finds in a picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fastfruit._native import distinct_masks
 from fastfruit.arrays import Array
-from fastfruit.crops import Crop, Shape, crop_named
+from fastfruit.crops import BALL, Crop, Shape, crop_named
 from fastfruit.detections.masks import Masks
 from fastfruit.detections.outlines import OUTLINE_POINTS
 from fastfruit.detections.pixel_map import PixelMap
@@ -53,6 +53,13 @@ class Detections(Rows):
     def of_crops(self, field: str) -> Array:
         """A field of each fruit's crop."""
         return np.array([getattr(crop, field) for crop in self.crops])[self.class_ids]
+
+    def without_balls(self) -> tuple["Detections", "Detections"]:
+        """The fruit, and the balls, which are the last class where they were asked for."""
+        is_ball = (self.class_ids == len(self.classes) - 1) & (self.classes[-1] == BALL)
+        count = len(self.classes) - (self.classes[-1] == BALL)
+        fruit = replace(self.select(~is_ball), classes=self.classes[:count], crops=self.crops[:count])
+        return fruit, self.select(is_ball)
 
     def distinct_rows(self, size_power: float = 0, shared: float = 0.6) -> Array:
         """Best first, without empty masks and those that mostly repeat a better one.

@@ -1,7 +1,7 @@
 """Times every method and kernel on rendered frames, on the machine at hand."""
 
-import resource
 import statistics
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -54,7 +54,7 @@ class Report(msgspec.Struct, kw_only=True):
     fps: float
     methods: dict[str, MethodTimes]
     kernels: dict[str, KernelTimes]
-    peak_memory_mb: float  # of this process, the renderer's share included
+    peak_memory_mb: float | None  # of this process, the renderer's share included
     temperature_c: float | None  # the highest
 
 
@@ -78,9 +78,17 @@ def bench(config: Config, methods: list[str], seconds: float, on_step: Callable[
         fps=config.fps,
         methods=method_times,
         kernels=_time_kernels(frames, camera, seconds / 20),
-        peak_memory_mb=round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6),
+        peak_memory_mb=_peak_memory_mb(),
         temperature_c=max(filter(None, temperatures_c), default=None),
     )
+
+
+def _peak_memory_mb() -> int | None:
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
 def _frames_for(method: str, camera: Camera) -> list[Frame]:

@@ -1,11 +1,11 @@
 """The board's name, power mode, power draw and temperature, where Linux shows them."""
 
-import os
 import platform
 import re
 from pathlib import Path
 
 from fastfruit import kernels
+from fastfruit.cores import usable_cores
 from fastfruit.errors import InputError
 from fastfruit.inference.providers import onnx_runtime
 
@@ -34,7 +34,7 @@ def describe() -> str:
     except InputError:  # `doctor` goes on, and says why
         runtime = "not usable"
     return (
-        f"{name()}, {len(os.sched_getaffinity(0))} cores, {kernels.simd_target()} kernels, "
+        f"{name()}, {usable_cores()} cores, {kernels.simd_target()} kernels, "
         f"ONNX Runtime {runtime}, Python {platform.python_version()}"
     )
 

@@ -36,12 +36,13 @@ class SizeScores:
         """Visibility is the label's where it has one, and otherwise the pipeline's own estimate."""
         self._labelled += 1
         self._found += fruit is not None
-        if fruit is None or fruit.center_m is None or fruit.diameter_mm is None or fruit.diameter_sd_mm is None:
+        if fruit is None or fruit.unmeasured or fruit.diameter_mm is None or fruit.diameter_sd_mm is None:
             return
         number = self._fruits.setdefault(object() if fruit_id is None else fruit_id, len(self._fruits))
         size = _Size(true_mm, fruit.diameter_mm, fruit.diameter_sd_mm, number)
         self._sizes.append(size)
-        self._by_range[_band(math.hypot(*fruit.center_m), *_RANGES_M)].append(size)
+        if fruit.center_m:
+            self._by_range[_band(math.hypot(*fruit.center_m), *_RANGES_M)].append(size)
         visibility = {True: "occluded", False: "unoccluded", None: _band(fruit.visible, *_VISIBILITIES)}[occluded]
         self._by_visibility[visibility].append(size)
 

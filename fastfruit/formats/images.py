@@ -1,9 +1,10 @@
 """Decodes colour and depth pictures."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tokenize import TokenError
 from typing import NamedTuple
@@ -36,6 +37,7 @@ class Header(NamedTuple):
     deep: bool  # one channel of more than 8 bits
     radiometric: bool  # has FLIR's raw data
     turned: bool  # its EXIF rotation exchanges width and height
+    focal_px: float | None = None
 
     @property
     def upright_size(self) -> tuple[int, int]:
@@ -91,7 +93,20 @@ def read_header(path: Path) -> Header:
     with _opened(path) as image:
         radiometric = any(data.startswith(b"FLIR\0") for _, data in getattr(image, "applist", []))
         turned = image.format not in _TURNED_BY_DECODER and _orientation(image) in _TRANSPOSED
-        return Header(*image.size, image.mode in _DEEP_MODES, radiometric, turned)
+        return Header(*image.size, image.mode in _DEEP_MODES, radiometric, turned, _focal_px(image))
+
+
+def _focal_px(image: Image.Image) -> float | None:
+    """From the 35 mm equivalent, which phones state and a digital zoom is in; or else from the sensor's pitch."""
+    tags = image.getexif().get_ifd(ExifTags.IFD.Exif) if "exif" in image.info else {}
+    base, focal_px = ExifTags.Base, 0.0
+    with suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
+        focal_px = float(tags.get(base.FocalLengthIn35mmFilm, 0)) * math.hypot(*image.size) / math.hypot(36, 24)
+        if not focal_px:
+            unit_mm = {2: 25.4, 3: 10, 4: 1}[tags.get(base.FocalPlaneResolutionUnit, 2)]
+            shrink = max(tags[base.ExifImageWidth], tags[base.ExifImageHeight]) / max(image.size)
+            focal_px = float(tags[base.FocalLength]) * float(tags[base.FocalPlaneXResolution]) / unit_mm / shrink
+    return focal_px if 0.1 < focal_px / max(image.size) < 100 else None
 
 
 def read_depth(path: Path) -> Array:

@@ -37,7 +37,7 @@ HIDDEN_SD = 0.15  # share of it, times the share that is hidden
 
 @dataclass(frozen=True, eq=False)
 class Measurements(Rows):
-    """Parallel to the detections. A row holds NaN exactly where `unmeasured` gives a reason."""
+    """Parallel to the detections. A row holds NaN where `unmeasured` gives a reason; a photo's has no centre."""
 
     centers_m: Array  # N×3
     diameters_mm: Array

@@ -52,9 +52,9 @@ def _caption(picture: Array, fruit: Fruit, zoom: float, taken: Array) -> None:
     """Above the fruit or below it; left out where both places hold a better fruit's caption."""
     words = [f"rank {fruit.pick.rank}"] if fruit.pick else []
     words += [f"#{fruit.track_id}"] * bool(fruit.track_id) + [fruit.label] * bool(fruit.keypoints)
-    if fruit.center_m is not None:
+    if not fruit.unmeasured:
         length = f" x {fruit.length_mm:.0f}" if fruit.length_mm else ""
-        words += [f"{fruit.diameter_mm:.0f}{length} mm", f"{fruit.center_m[2]:.2f} m"]
+        words += [f"{fruit.diameter_mm:.0f}{length} mm", *([f"{fruit.center_m[2]:.2f} m"] if fruit.center_m else [])]
     if not words:
         return
     text, scale, pad = "  ".join(words), 0.42 * zoom, round(3 * zoom)

@@ -82,7 +82,7 @@ class Recorder:
                 writer.flush()
                 self.written += 1
                 if time.monotonic() - synced > SYNC_S:  # against a power cut
-                    os.fdatasync(self._file.fileno())
+                    os.fsync(self._file.fileno())
                     synced = time.monotonic()
                 item = self._waiting.get()
             writer.finish()

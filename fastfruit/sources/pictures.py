@@ -107,6 +107,7 @@ class PictureFolder:
                 depth,
                 camera,
                 temperatures_c=celsius,
+                focal_px=header.focal_px,
                 name=text_name(path.stem),
                 index=index,
                 source=source,

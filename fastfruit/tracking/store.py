@@ -75,7 +75,7 @@ def fused_sizes(tracks: Array) -> tuple[Array, Array, Array]:
     with np.errstate(invalid="ignore", divide="ignore"):
         diameters_mm, variances_mm2 = tracks["sums"][:, :2].T / tracks["weight"]
         lengths_mm = tracks["sums"][:, 2] / tracks["length_weight"]
-    span = np.linalg.norm(tracks["sights"][:, 1] - tracks["sights"][:, 0], axis=1)
+    span = np.fmax(np.linalg.norm(tracks["sights"][:, 1] - tracks["sights"][:, 0], axis=1), 0)  # NaN without depth
     independent = np.minimum(1 + span / NEW_VIEW, tracks["views"].clip(1, MOST_VIEWS))
     shared_mm2 = np.minimum((SHARED_SD * diameters_mm) ** 2, variances_mm2)
     return diameters_mm, np.sqrt(shared_mm2 + (variances_mm2 - shared_mm2) / independent), lengths_mm

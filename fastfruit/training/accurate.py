@@ -1,6 +1,5 @@
 """Trains the accurate model. Its backbone is frozen, so each image passes it once, and the head learns many times."""
 
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ from safetensors.torch import load_file
 
 from fastfruit.arrays import Array
 from fastfruit.config import Config
+from fastfruit.cores import usable_cores
 from fastfruit.inference.layout import BACKBONE, STRIDE, WEIGHTS_FILE, ModelInfo
 from fastfruit.inference.model import ACCURATE, Model
 from fastfruit.inference.network import Network
@@ -115,4 +115,4 @@ def fit_head(head: Head, samples: Array, seconds: float, peak_rate: float, repor
 
 def _cores() -> int:
     torch.set_num_threads(1)
-    return min(len(os.sched_getaffinity(0)), 16)
+    return min(usable_cores(), 16)

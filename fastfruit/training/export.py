@@ -7,7 +7,7 @@ import tempfile
 import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import onnx
@@ -40,7 +40,6 @@ ROUNDING_BATCHES, SETTLING_BATCHES, SETTLING_BATCH_SIZE = 16, 96, mosaic.SIDE**2
 CALIBRATION_BATCHES = 16
 BALL_OVERSAMPLING = 4  # about how many times commoner a ball is in training than in a row that has some
 KEPT_PERCENT = 99.98  # of a layer's values; clipping the rest leaves finer steps for fruit in the shade
-D = TypeVar("D", Detector, Head)
 
 
 class _FromBgra(nn.Module):
@@ -73,8 +72,8 @@ def packed_weights(network: nn.Module) -> bytes:
     return bytes(save({name: value.half().contiguous() if value.ndim > 1 else value for name, value in tensors}))
 
 
-def _with_rare_balls(detector: D, info: ModelInfo) -> D:
-    """Corrects the prior. Without that, a small, smooth green apple is as likely a ball."""
+def _with_rare_balls(detector: Head, info: ModelInfo) -> Head:
+    """Corrects the prior. Without that, the accurate model takes a small, smooth green apple for a ball."""
     corrected = copy.deepcopy(detector)
     if BALL in info.other_classes:
         corrected.get_parameter("classes.bias").data[info.all_classes.index(BALL)] -= math.log(BALL_OVERSAMPLING)
@@ -100,7 +99,7 @@ def export(networks: Networks, photos: Photos, folder: Path, seed: int = 0) -> N
     for network, inputs in zip(networks.children(), _settle(networks, composer, ROUNDING_BATCHES), strict=True):
         round_weights(network, torch.from_numpy(np.concatenate(inputs)[..., :3]).permute(0, 3, 1, 2).float())
     pictures, crops = _settle(networks, composer, SETTLING_BATCHES)
-    _write_graphs(_with_rare_balls(networks.detector, networks.info), pictures, folder, DETECTOR, networks.info)
+    _write_graphs(networks.detector, pictures, folder, DETECTOR, networks.info)
     _write_graphs(networks.outliner, crops, folder, MASK_NETWORK, networks.info)
     (folder / WEIGHTS_FILE).write_bytes(weights)
 

@@ -1,6 +1,7 @@
 """The training loop. Its schedule runs on the clock, so any machine finishes in the time given."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -89,12 +90,13 @@ def fit(
 
 
 def _batches(samples: Samples, step: Step) -> Iterator[dict[str, torch.Tensor]]:
+    forks = sys.platform == "linux"  # elsewhere, each worker would need its own copy of the photos
     loader = DataLoader(
         samples,
         step.batch_size,
-        num_workers=step.workers,
+        num_workers=step.workers * forks,
         pin_memory=step.device == "cuda",
-        multiprocessing_context="fork",  # the workers share the photos
+        multiprocessing_context="fork" if forks else None,
     )
     batches: Iterator[dict[str, torch.Tensor]] = iter(loader)
     return batches

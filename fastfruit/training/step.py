@@ -1,13 +1,13 @@
 """One optimiser step, arranged for the device that it runs on."""
 
 import math
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import torch
 from torch import Tensor
 
+from fastfruit.cores import usable_cores
 from fastfruit.training import losses, mosaic
 from fastfruit.training.augment import augment
 from fastfruit.training.losses import Batch
@@ -66,7 +66,7 @@ class CpuStep(Step):
 
     def __init__(self, networks: Networks) -> None:
         super().__init__(networks, bfloat16=torch.cpu._is_avx512_bf16_supported())
-        cores = min(len(os.sched_getaffinity(0)), 8)
+        cores = min(usable_cores(), 8)
         self.batch_size, self.workers = self.SHARE * cores * math.ceil(self.MIN_SHARES / cores), 1 + cores // 5
         torch.set_num_threads(1)
         self._pool = ThreadPoolExecutor(cores)
@@ -84,5 +84,5 @@ class GpuStep(Step):
 
     def __init__(self, networks: Networks) -> None:
         super().__init__(networks, bfloat16=torch.cuda.is_bf16_supported())
-        self.workers = max(1, len(os.sched_getaffinity(0)) - 1)
+        self.workers = max(1, usable_cores() - 1)
         torch.backends.cudnn.benchmark = True

@@ -37,6 +37,7 @@ class Boxes(Rows):
     label_odds: Array  # N×crops
     latitude: Latitude = AS_GIVEN
     looks_like: Array | None = None  # N names, from a detector that knows other crops too
+    ball_odds: Array | None = None  # from a detector that knows balls: the probability that it is one, and no fruit
     masks: Masks | None = None  # the detector's own
     keypoint_names: tuple[str, ...] = ()
     keypoints: Array | None = None  # N×K×2; NaN where one is not seen

@@ -17,6 +17,7 @@ class Chain:
 
     def __post_init__(self) -> None:
         self.classes, self.device = tuple(self.detector.crops), self.detector.device
+        self.knows_balls = bool(getattr(self.detector, "knows_balls", False))
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace, pyramid = trace or Trace(), Pyramid(frame.color)

@@ -11,6 +11,7 @@ import numpy as np
 from fastfruit._native import best_boxes, propose_boxes
 from fastfruit.arrays import Array
 from fastfruit.config import Config
+from fastfruit.crops import BALL
 from fastfruit.frame import Frame
 from fastfruit.inference.layout import BACKBONE, BACKBONE_SIDE_PX, DETECTOR, STRIDE, sigmoid
 from fastfruit.inference.letterbox import Size, letterbox, scaled
@@ -47,6 +48,10 @@ class _Part(NamedTuple):
 class ModelDetector:
     def __init__(self, model: Model, naming: Naming, config: Config) -> None:
         self.crops, self._from_classes, self._classes = *naming, np.array(model.info.all_classes)
+        self._is_ball = np.array(
+            [name == BALL and name not in model.info.classes for name in self._classes], np.float32
+        )
+        self.knows_balls = bool(self._is_ball.any())
         has_tubes = any(crop.shape == "tube" for crop in model.info.crops.values())
         accurate = model.info.quality == "accurate"
         self._inputs = views.ACCURATE if accurate else views.FAST_LONG if has_tubes else views.FAST
@@ -68,14 +73,16 @@ class ModelDetector:
             looks += looking
         corners, scores, odds = map(np.concatenate, zip(*looks, strict=True))
         rows = best_boxes(corners, scores, SAME_FRUIT_IOU, MAX_BOXES)
-        label_odds = odds[rows] @ self._from_classes
+        label_odds, ball_odds = odds[rows] @ self._from_classes, odds[rows] @ self._is_ball
+        wanted = label_odds.sum(axis=1) + ball_odds
         boxes = Boxes(
             self.crops,
             corners[rows],
-            scores[rows] * label_odds.sum(axis=1),
+            scores[rows] * wanted,
             label_odds,
             self._latitude,
             self._classes[odds[rows].argmax(axis=1)],
+            ball_odds / wanted.clip(1e-9) if self.knows_balls else None,
         )
         return boxes.select(np.argsort(-boxes.scores)[: np.count_nonzero(boxes.scores > self._least_score)])
 

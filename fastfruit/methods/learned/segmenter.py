@@ -26,9 +26,8 @@ class Segmenter:
         self.info, self._network, self._zooms = model.info, MaskNetwork(model, config), config.zoom
         self._wants_keypoints = config.method == "keypoints"
         self._chosen = config.crop if config.crop_is_chosen else ""
-        self._is_fruit = np.array(
-            [name != BALL or name in model.info.classes for name in model.info.all_classes], np.float32
-        )
+        self._ball = model.info.all_classes.index(BALL) if BALL in model.info.other_classes else None
+        self._wants_balls = bool(config.ball_mm)
         self.device = self._network.device
 
     def crop_of(self, label: str) -> Crop:
@@ -43,9 +42,9 @@ class Segmenter:
         return crop.seen_by(keypoints=self.info.keypoints)
 
     def judge(self, pyramid: Pyramid, corners: Array) -> tuple[MaskMaps, Array]:
-        """The mask network's maps, and its own probability that each box holds a fruit."""
+        """The mask network's maps, and its own probability that each box holds a fruit or a ball."""
         maps = self._network(pyramid, corners)
-        return maps, maps.class_scores @ self._is_fruit
+        return maps, maps.class_scores.sum(axis=1)
 
     def __call__(self, frame: Frame, pyramid: Pyramid, boxes: Boxes, trace: Trace) -> Detections:
         (maps, verdicts), latitude = self.judge(pyramid, boxes.corners), boxes.latitude
@@ -53,6 +52,8 @@ class Segmenter:
         scores = (
             calibration(boxes.scores, verdicts) if calibration else uncalibrated.confirmed(boxes.scores, verdicts, maps)
         )
+        if boxes.ball_odds is not None:
+            boxes, scores = self._told_from_balls(boxes, scores, maps)
         kept = np.flatnonzero(scores >= latitude.min_score)
         trace.show("candidates", lambda: stages.candidates(frame.color, boxes.corners, scores, kept))
         trace.lap("confirm")
@@ -69,6 +70,21 @@ class Segmenter:
         found = found.select(whole_rows(found, latitude.max_overlap))
         trace.lap("outline")
         return found
+
+    def _told_from_balls(self, boxes: Boxes, scores: Array, maps: MaskMaps) -> tuple[Boxes, Array]:
+        """The detector sees a ball's surroundings, and the mask network its seam. Balls stay only as a scale."""
+        assert boxes.ball_odds is not None
+        as_ball, as_fruit = boxes.ball_odds, 1 - boxes.ball_odds
+        if self._ball is not None and boxes.latitude.calibration and boxes.latitude.calibration.mask_network:
+            own = maps.class_scores[:, self._ball] / (maps.class_scores.sum(axis=1) + 1e-9)
+            as_ball, as_fruit = as_ball * own, as_fruit * (1 - own)
+        fruit = as_fruit / (as_ball + as_fruit + 1e-12)
+        if not self._wants_balls:
+            return boxes, scores * fruit
+        odds = np.column_stack([boxes.label_odds * (fruit >= 0.5)[:, None], fruit < 0.5])
+        return replace(boxes, crops=boxes.crops | {BALL: Crop()}, label_odds=odds), scores * np.maximum(
+            fruit, 1 - fruit
+        )
 
     def _decode(self, frame: Frame, boxes: Boxes, maps: MaskMaps) -> Detections:
         """Both networks have a say in the label."""
