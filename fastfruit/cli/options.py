@@ -77,6 +77,15 @@ PickMinScore = Annotated[
 Ros = Annotated[bool, typer.Option("--ros", help="Publish the results in ROS 2.")]
 View = Annotated[bool, typer.Option("--view", help="Serve a page with the newest frame.")]
 ViewAddress = Annotated[str, typer.Option(help="Where --view listens. It has no password.", metavar="HOST:PORT")]
+Serve = Annotated[
+    bool, typer.Option("--serve", help="Give results, and take poses and marks, over HTTP and WebSocket.")
+]
+ServeAddress = Annotated[
+    str, typer.Option(help="Where --serve listens. Beyond loopback it needs a token.", metavar="HOST:PORT")
+]
+ServeTokenFile = Annotated[
+    Path | None, typer.Option(help="Holds the token of --serve.", metavar="FILE", show_default="$FASTFRUIT_TOKEN")
+]
 
 
 def configure(context: typer.Context) -> Config:

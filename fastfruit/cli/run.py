@@ -2,25 +2,26 @@
 
 import gc
 import itertools
-import os
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Annotated, TypeVar
 
 import typer
 
 from fastfruit.cli import options
+from fastfruit.cli.servers import Servers
 from fastfruit.cli.signals import DEADLINE_S, stopping_on_signals
 from fastfruit.cli.standard_outputs import result_folder, silence_output, standard_outputs
 from fastfruit.config import Config
+from fastfruit.cores import usable_cores
 from fastfruit.errors import InputError, warn
 from fastfruit.methods import LEARNED_METHODS
 from fastfruit.outputs import systemd
 from fastfruit.outputs.faults import FaultLog
 from fastfruit.outputs.ros import RosOutput
 from fastfruit.pipeline import Pipeline
-from fastfruit.robot import Picker, postprocessors_for
-from fastfruit.runtime import Output, Runtime
+from fastfruit.robot import Picker
+from fastfruit.runtime import Runtime
 from fastfruit.sources import Source, names_camera, open_source
 from fastfruit.sources.source import text_name
 
@@ -70,6 +71,9 @@ def run(
     ros: options.Ros = False,
     view: options.View = False,
     view_address: options.ViewAddress = "127.0.0.1:8470",
+    serve: options.Serve = False,
+    serve_address: options.ServeAddress = "127.0.0.1:8471",
+    serve_token_file: options.ServeTokenFile = None,
 ) -> None:
     """Outline, place and size the fruit in every frame. Several methods are named with commas."""
     config = options.configure(context)
@@ -77,34 +81,41 @@ def run(
         raise InputError("--stages saves pictures; add --out DIR")
     if len(names) > 1 and (config.base_from_camera or config.trajectory):
         raise InputError("a pose belongs to one camera; run each camera by itself, or take the poses from tf")
+    if len(names) > 1 and config.flange_from_camera:
+        raise InputError("flange_from_camera describes one camera; run each camera by itself")
     if config.camera and sum(map(names_camera, names)) > 1:
         raise InputError("--camera describes one camera; run each by itself, or let them use their own calibration")
     if config.gripper_radius_mm and config.workspace_m and not config.base_frame:
         raise InputError("the workspace is in the robot's frame; name that with --base-frame")
     if config.flange_from_camera and not config.base_frame:
-        raise InputError("flange_from_camera applies to a robot's poses; give --base-frame and --trajectory")
+        raise InputError(
+            "flange_from_camera applies to a robot's poses; give --base-frame, and --trajectory or --serve"
+        )
+    servers = Servers(config, view_address if view else None, serve_address if serve else None, serve_token_file)
     pipelines = _pipelines(config, names)
     runtime = Runtime(config.threads)
     with ExitStack() as stack:
         sources = [stack.enter_context(open_source(name, config)) for name in names]
         _name_apart(sources, names)
-        jobs = list(itertools.product(sources, pipelines))
+        jobs = list(itertools.product(servers.watching(sources), pipelines))
         rates_hz = _for_each(jobs, config.rate_hz or (0.0,), "--rate")
         priorities = _for_each(jobs, config.priority or (0,), "--priority")
         pickers = {}
         for (source, pipeline), job_hz, rank in zip(jobs, rates_hz, priorities, strict=True):
-            own = postprocessors_for(config, sequence=source.sequence)
+            own = servers.postprocessors(source, pipeline.config.method, job_hz)
             runtime.add(source, pipeline, *own, rate_hz=job_hz or None, priority=rank)
             pickers[source.name, pipeline.config.method] = next((s for s in own if isinstance(s, Picker)), None)
         folder, faults = result_folder(config, sources, pipelines, out), FaultLog(several=len(sources) > 1)
         outputs = [*standard_outputs(config, sources, pipelines, folder, json=json), faults]
-        outputs += [stack.enter_context(closing(_live_view(view_address)))] if view else []
+        outputs += servers.open(stack, pickers)
         outputs += [RosOutput(pickers)] if ros else []
         with stopping_on_signals(runtime.stop, deadline_s=DEADLINE_S) as signals:
             try:
-                runtime.run(outputs, lambda: _announce(sources, pipelines))
+                runtime.run(outputs, lambda: _announce(sources, pipelines, servers))
             except BrokenPipeError:
                 silence_output()  # the reader has all that it wants
+                servers.board.end("stopped")
+            servers.board.end("stopped" if signals else "ended")
             stack.close()
     if folder and (not signals or any(map(names_camera, names))):
         folder.mark_complete()
@@ -128,20 +139,12 @@ def _name_apart(sources: Sequence[Source], names: Sequence[str]) -> None:
         source.name = text_name(name) if own.count(source.name) > 1 else source.name
 
 
-def _live_view(address: str) -> Output:
-    from fastfruit.outputs.view import LiveView  # aiohttp takes a while to load
-
-    view = LiveView(address)
-    warn(f"the view is at {view.url}")
-    return view
-
-
 def _pipelines(config: Config, sources: Sequence[str]) -> list[Pipeline]:
     """Live jobs share the threads. A file's frames take one each."""
     methods = [name.strip() for name in config.method.split(",")]
     files = sum(not names_camera(name) for name in sources)
     # Decoding a file keeps a core busy. A network's thread that has to wait for that core holds up the others.
-    shared = min(config.threads, len(os.sched_getaffinity(0)) - files) // (len(sources) * len(methods))
+    shared = min(config.threads, usable_cores() - files) // (len(sources) * len(methods))
     config = config.replace(threads=max(1, shared)) if config.realtime or files < len(sources) else config.for_files()
     # Beside a learned method, the device and the model are meant for that one.
     plain = config.replace(device="cpu", model="", quality="fast") if set(methods) & set(LEARNED_METHODS) else config
@@ -154,7 +157,8 @@ def _for_each(jobs: Sequence[object], values: tuple[T, ...], flag: str) -> tuple
     return values * (len(jobs) // len(values))
 
 
-def _announce(sources: Sequence[Source], pipelines: Sequence[Pipeline]) -> None:
+def _announce(sources: Sequence[Source], pipelines: Sequence[Pipeline], servers: Servers) -> None:
+    servers.board.start()
     if any(source.live for source in sources):
         gc.freeze()  # a full collection of all that is loaded would hold up a frame
         warn("ready: " + ", ".join(f"{pipeline.config.method} on {pipeline.device}" for pipeline in pipelines))

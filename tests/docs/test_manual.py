@@ -25,6 +25,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(RO
 # Only their options are checked here. .ci/full runs their like, as do the cluster's and the wrist camera's own tests.
 ELSEWHERE = re.compile(
     r"fastfruit train|--examples|\.onnx|pear-model|my-svm|--ros|--scheduler|--device gpu|AROUND_THE|--mount"
+    r"|--serve .*(--flange|--serve-token)"
 )
 
 
@@ -65,7 +66,8 @@ def test_commands(page, workplace, cli):
             if name.endswith(".mcap") and not Path(name).exists():
                 cli("record", "realsense", "--out", name)
         quickly = {"bench": ["--seconds", "0.2", "--resolution", "320x240"]}.get(words[0], [])
-        status, out, errors = cli(*words, *quickly, *["--view-address", ":0"] * ("--view" in words))
+        free_ports = [f"{flag}-address=:0" for flag in ("--view", "--serve") if flag in words]
+        status, out, errors = cli(*words, *quickly, *free_ports)
         assert status == 0, f"{line}\n{errors}"
         if saved:
             Path(saved).write_text(out)

@@ -37,7 +37,8 @@ def test_the_wheel_built_from_the_sdist_runs_the_demo(tmp_path):
         "fastfruit/models/fruit/weights.safetensors",
         "fastfruit/models/vegetables/README.md",
         "fastfruit/models/vegetables/weights.safetensors",
-        "fastfruit/outputs/view.html",
+        "fastfruit/outputs/web/overlay.js",
+        "fastfruit/outputs/web/view.html",
         "fastfruit/survey/report.html",
     } <= set(names)
     install_and_run_demo(wheel, tmp_path)
