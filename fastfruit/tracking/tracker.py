@@ -28,6 +28,7 @@ MAX_SIZE_RATIO = 1.9
 RANGE_GATE = (0.035, 0.04)  # metres, plus this share of the range
 HOLD_NS = 500_000_000  # a fruit that is out of sight stays in the results this long
 TOO_NEAR_M = 0.25  # or for as long as it is this near, where it outgrows the picture
+SWEEP_RADII = 2  # how far an outline's middle can shift, for each step that its radius changes
 PARALLAX_PX = 12  # of motion, at which a fruit's own slide counts half
 STILL_POSE = 0.0005  # metres and radians between two frames: a joint encoder's noise is less
 MAX_GAP_NS = 1_000_000_000  # that no known motion bridges
@@ -188,6 +189,10 @@ class Tracker:
         has_depth = np.isfinite(found.depths_m)
         gains = np.where(tracks["ranged"], 0.3, 1)
         rays = np.column_stack([camera.rays(found.pixels), np.ones(len(rows))])
+        if (without_depth := ~is_new & ~has_depth).any():
+            rays[without_depth, :2] -= self._sweeps(
+                tracks[without_depth], rays[without_depth], found.radii_px[without_depth] / camera.fx
+            )
         if (flat := ~is_new & ~tracks["ranged"] & (tracks["seen_ns"] == self._before_ns)).any():
             by_parallax_m = self._parallax_depths_m(tracks["point_m"][flat], rays[flat], camera)
             tracks["radius_m"][flat] *= by_parallax_m / old_m[flat]
@@ -208,6 +213,13 @@ class Tracker:
             tracks[measured] = part
         self._tracks[rows] = tracks
         return rows
+
+    def _sweeps(self, tracks: Array, rays: Array, radii: Array) -> Array:
+        """While something sweeps over a fruit, its outline changes on one side. That shift is not the fruit's own."""
+        expected_m = moved(self.camera_from_world, tracks["point_m"])
+        shifts = rays[:, :2] - expected_m[:, :2] / expected_m[:, 2:]
+        most = SWEEP_RADII * np.abs(radii - tracks["radius_m"] / expected_m[:, 2])
+        return np.asarray(shifts * np.minimum(most / (np.linalg.norm(shifts, axis=1) + 1e-9), 1)[:, None])
 
     def _parallax_depths_m(self, points_m: Array, rays: Array, camera: Camera) -> Array:
         """Fruit that slid further than expected is nearer than was guessed. Small steps say little."""

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -99,6 +100,19 @@ def test_the_interval_narrows_with_new_directions_and_not_with_repeats():
 def test_stamps_that_step_back_keep_the_tracks():
     tracker = Tracker()
     assert [ids(tracker.update(*shot(index))) for index in (5, 6, 2)] == [[1, 2, 3]] * 3
+
+
+def test_a_post_that_sweeps_over_the_fruit_does_not_split_its_track(pipeline, view):
+    def tracks(post_px):
+        tracker, sightings = Tracker(), Counter()
+        for index in range(24):
+            color, left = view.color[:, 12 * index :][:, :360].copy(), 360 - 30 * index
+            color[:, max(left, 0) : max(left + post_px, 0)] = 60, 80, 100
+            frame = Frame(color, index=index, stamp_ns=index * 33_333_333)
+            sightings.update(f.track_id for f in tracker.update(frame, pipeline.process(frame)).fruits if f.score > 0.7)
+        return sum(count >= 3 for count in sightings.values())
+
+    assert 4 <= tracks(130) <= tracks(0)
 
 
 def test_an_endless_row_keeps_few_tracks(monkeypatch):
