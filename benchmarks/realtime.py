@@ -91,7 +91,7 @@ def viewer(frames: list[Frame], folder: Path) -> bool:
             port = int(process.stderr.readline().rpartition(b":")[2].strip(b"/\n"))
             process.stdout.readline()
             with socket.create_connection(("127.0.0.1", port)) as connection:
-                connection.sendall(b"GET /color.jpg HTTP/1.1\r\nHost: localhost\r\n\r\n" * 500 * stuck)
+                connection.sendall(b"GET /frame.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 500 * stuck)
                 medians_ms.append(np.median([json.loads(line)["age_ms"] for line in process.stdout]))
     alone_ms, watched_ms = medians_ms
     text = f"median age {alone_ms:.1f} ms without a viewer, and {watched_ms:.1f} ms with one that stopped reading"

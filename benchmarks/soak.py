@@ -1,8 +1,10 @@
-"""Runs `fastfruit run` on a fake camera that is unplugged, stalls, hangs and gives bad frames, and watches its memory.
+"""Runs `fastfruit run` to pick targets on a fake camera, and watches its memory.
+
+The camera is unplugged, stalls, hangs, and gives torn frames and mirrored depth.
 
     python benchmarks/soak.py [MINUTES] [FPS]
 
-Exits 3 if it crashes, or if its memory strays by 5% after the first minute.
+Exits 3 if it crashes, or if its memory strays by 3% after the first minute.
 """
 
 import os
@@ -21,7 +23,7 @@ from fastfruit.scenes import orchard
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from fakes import FakeDevice
 
-MINUTES, FPS = (float(value) for value in (*sys.argv[1:], *("30", "30")[len(sys.argv) - 1 :]))
+MINUTES, FPS = (float(value) for value in (*sys.argv[1:], *("120", "30")[len(sys.argv) - 1 :]))
 FRAME = orchard(9100, fruit_per_m2=17).render(Camera(1280, 720, 910, 910, 639.5, 359.5)).frame()
 rng, faults, memory_mb = random.Random(0), [], []
 
@@ -39,7 +41,8 @@ class Faulty(FakeDevice):
     def read(self) -> fastfruit.Frame | None:
         if self.number < self.last:
             frame = super().read()
-            return fastfruit.Frame(frame.color.copy(), frame.depth.copy(), frame.camera, index=frame.index)
+            depth = frame.depth[:, ::-1] if self.fault == "stall" and 20 < self.number < 40 else frame.depth
+            return fastfruit.Frame(frame.color.copy(), depth.copy(), frame.camera, index=frame.index)
         if self.fault == "unplug":
             raise OSError("unplugged")
         time.sleep(6 if self.fault == "hang" else 0.25)
@@ -58,6 +61,7 @@ def main() -> int:
     fastfruit.sources.V4l2 = Faulty
     threading.Thread(target=watch, daemon=True).start()
     report, sys.argv = os.fdopen(os.dup(1), "w"), ["fastfruit", "run", "/dev/video9", "--json"]
+    sys.argv += ["--gripper-radius-mm", "50", "--fingers", "3"]
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     status = fastfruit.cli.app._run()
@@ -65,8 +69,8 @@ def main() -> int:
     change = max(abs(value / settled[0] - 1) for value in settled)
     print(f"{len(memory_mb) / 6:.0f} minutes at {FPS:g} Hz, {len(faults)} openings, exit status {status}", file=report)
     print(f"memory {settled[0]:.0f} MB after a minute, then {min(settled):.0f} to {max(settled):.0f}", file=report)
-    print(f"largest change {change:.1%} (5%); {settled[-1]:.0f} MB at the end", file=report, flush=True)
-    return 0 if status == 1 and len(memory_mb) == round(MINUTES * 6) and change <= 0.05 else 3
+    print(f"largest change {change:.1%} (3%); {settled[-1]:.0f} MB at the end", file=report, flush=True)
+    return 0 if status == 1 and len(memory_mb) == round(MINUTES * 6) and change <= 0.03 else 3
 
 
 if __name__ == "__main__":

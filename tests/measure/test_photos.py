@@ -96,14 +96,14 @@ def test_the_focal_length_comes_from_exif_also_in_a_smaller_copy(tmp_path, tags,
 
 
 def test_a_video_is_sized_and_tracked_and_depth_comes_first(view):
-    pipeline, tracker = Pipeline(distance_m=0.8), Tracker()
+    by_depth = Pipeline().process(view.frame()).fruits[0]
+    pipeline, tracker = Pipeline(distance_m=by_depth.center_m[2] - by_depth.diameter_mm / 2000), Tracker()
     for index in range(3):
         frame = Frame(view.color, None, view.camera, index=index, stamp_ns=index)
-        fruits = [fruit for fruit in tracker.update(frame, pipeline.process(frame)).fruits if not fruit.unmeasured]
-    true_mm = np.median([truth.diameter_mm for truth in view.fruits if truth.visible > 0.5])
-    assert np.median([fruit.diameter_mm for fruit in fruits]) == pytest.approx(true_mm, rel=0.1)
-    assert {(fruit.center_m, fruit.diameter_sd_mm > 3) for fruit in fruits} == {(None, True)}
-    assert pipeline.process(replace(view.frame())).fruits[0].center_m
+        fruit = tracker.update(frame, pipeline.process(frame)).fruits[0]
+    assert (fruit.diameter_mm, fruit.center_m) == (pytest.approx(by_depth.diameter_mm, rel=0.04), None)
+    assert fruit.diameter_sd_mm > 2 * by_depth.diameter_sd_mm
+    assert pipeline.process(view.frame()).fruits[0].center_m == by_depth.center_m
 
 
 def test_scales_that_cannot_be_used_are_refused():
