@@ -95,7 +95,7 @@ def window(data: Path, folder: Path) -> bool:
 
 
 def speed(data: Path, folder: Path) -> bool:
-    """The camera goes to and fro before a stretch of row. Its stamps start again each time, so all is counted anew."""
+    """The camera goes to and fro before a stretch of row. Its stamps start again each time."""
     camera = Camera(1280, 720, 910, 910, 639.5, 359.5)
     shots = cached("wide-row", lambda: list(Row(8700, fruit_per_m2=20).drive(np.arange(30) * 0.5 / 30, camera)))
     lap = [replace(shots[n].frame, stamp_ns=i * 33_333_333) for i, n in enumerate([*range(30), *range(29, -1, -1)])]
@@ -106,7 +106,7 @@ def speed(data: Path, folder: Path) -> bool:
         path.unlink()
     (_, short_s, short_mb), (lines, long_s, long_mb) = runs
     met = report(f"60 s at 1280×720, {len(lines)} fruit: {60 / long_s:.2f}× real time (2×)", long_s <= 30)
-    text = f"ten times the row: {long_s / short_s:.1f}× the time (11×), "
+    text = f"ten times the frames: {long_s / short_s:.1f}× the time (11×), "
     text += f"{long_mb / short_mb:.2f}× the {short_mb:.0f} MB (1.3×)"
     return met & report(text, long_s <= 11 * short_s and long_mb <= 1.3 * short_mb)
 

@@ -15,6 +15,7 @@ from fastfruit.cli.calibrate import calibrate
 from fastfruit.cli.demo import demo
 from fastfruit.cli.doctor import doctor
 from fastfruit.cli.evaluate import evaluate
+from fastfruit.cli.growth import growth
 from fastfruit.cli.label import label
 from fastfruit.cli.record import record
 from fastfruit.cli.run import run
@@ -30,6 +31,7 @@ app.command()(run)
 app.command()(record)
 app.command()(calibrate)
 app.command()(survey)
+app.command()(growth)
 app.command("eval")(evaluate)
 app.command()(label)
 app.command()(train)

@@ -1,6 +1,6 @@
 """`fastfruit survey`."""
 
-import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,15 +8,18 @@ import msgspec
 import typer
 
 from fastfruit.cli import options
+from fastfruit.cli.survey_options import date_in, grades_in, in_range, numbers_in
 from fastfruit.cores import usable_cores
 from fastfruit.errors import InputError, warn
 from fastfruit.formats.documents import read_document
 from fastfruit.outputs.terminal import new_table, plain_console, printable, progress_bar
 from fastfruit.pipeline import Pipeline
 from fastfruit.sources import names_camera
+from fastfruit.sources.source import text_name
 
 if TYPE_CHECKING:
     from fastfruit.survey.passes import Job
+    from fastfruit.survey.records import Pass
 
 
 def survey(
@@ -25,6 +28,10 @@ def survey(
         list[Path], typer.Argument(metavar="SOURCE...", help="Recordings, videos, sets or folders of photos.")
     ],
     out: Annotated[Path, typer.Option(help="A new folder, or a survey to continue.", metavar="DIR")],
+    block: Annotated[str | None, typer.Option(help="The report's title.", metavar="NAME", show_default="DIR")] = None,
+    date: Annotated[
+        str | None, typer.Option(help="The day of the recording.", metavar="YYYY-MM-DD", show_default="the source's")
+    ] = None,
     max_range: Annotated[
         float, typer.Option(min=0.1, max=50, help="Fruit beyond this many metres is the next row's.")
     ] = 2.5,
@@ -32,7 +39,20 @@ def survey(
         bool, typer.Option("--different-rows", help="No two passes show the same trees: add them up.")
     ] = False,
     grades: Annotated[str, typer.Option(help="The limits between size grades.", metavar="MM,...")] = "60,65,70,75",
-    weight: Annotated[str | None, typer.Option(help="The cultivar's grams = A × mm^B.", metavar="A,B")] = None,
+    count_fallen: Annotated[bool, typer.Option("--count-fallen", help="Fruit on the ground counts too.")] = False,
+    weight: Annotated[
+        list[str] | None, typer.Option(help="Grams = A × mm^B. Once for each class.", metavar="[CLASS=]A,B")
+    ] = None,
+    tree_spacing_m: Annotated[
+        float | None, typer.Option("--tree-spacing-m", "--tree-spacing", help="Gives the fruit on each tree.")
+    ] = None,
+    row_spacing_m: Annotated[
+        float | None, typer.Option("--row-spacing-m", "--row-spacing", help="With --weight, gives tonnes a hectare.")
+    ] = None,
+    length_m: Annotated[
+        str | None, typer.Option(help="Of all rows, or of each.", metavar="M,...", show_default="as measured")
+    ] = None,
+    trees_per_photo: Annotated[float | None, typer.Option(help="Gives loose photos a length of row.")] = None,
     reference: Annotated[Path | None, typer.Option(help="Caliper sizes or hand counts.", metavar="FILE.csv")] = None,
     scheduler: Annotated[str | None, typer.Option(help="Run on this Dask cluster.", metavar="ADDRESS")] = None,
     threads: Annotated[int | None, typer.Option(help="Cores to use.", show_default="all")] = None,
@@ -54,53 +74,78 @@ def survey(
     config_file: options.ConfigFile = None,
 ) -> None:
     """Count and size the fruit of each row, and write a report. The same command resumes an interrupted survey."""
+    from fastfruit.survey.block import Choices
     from fastfruit.survey.cautions import has_failed
-    from fastfruit.survey.files import Survey, write_survey
+    from fastfruit.survey.files import write_survey
     from fastfruit.survey.folder import locked
-    from fastfruit.survey.passes import compute_all, plan
+    from fastfruit.survey.gathering import gather
+    from fastfruit.survey.passes import plan
     from fastfruit.survey.reference import read_references
+    from fastfruit.survey.weights import parse_weights
 
-    config, grades_mm, coefficients = options.configure(context), _grades(grades), _weight(weight)
-    _check(sources, out, one_pose=bool(config.trajectory))
+    config = options.configure(context)
+    choices = Choices(
+        name=text_name(block or out.resolve().name),
+        day=date_in(date, "--date") if date else None,
+        grades_mm=grades_in(grades),
+        weights=parse_weights(weight or []),
+        different_rows=different_rows,
+        count_fallen=count_fallen,
+        tree_spacing_m=in_range(tree_spacing_m, "--tree-spacing-m", 0.05, 20, "metres"),
+        row_spacing_m=in_range(row_spacing_m, "--row-spacing-m", 0.2, 20, "metres"),
+        trees_per_photo=in_range(trees_per_photo, "--trees-per-photo", 0.01, 100, "trees"),
+    )
+    if trees_per_photo and not tree_spacing_m:
+        raise InputError("--trees-per-photo needs the distance between the trees; give --tree-spacing-m")
     if flange_from_camera and not config.trajectory:
         raise InputError("flange_from_camera applies to a robot's poses; give --base-frame and --trajectory")
+    _check(sources, out, one_pose=bool(config.trajectory))
     jobs = plan(sources, config, max_range, out)
-    references = read_references(reference, [job.name for job in jobs]) if reference else {}
-    pending, faults = [job for job in jobs if job.stored() is None], {}
-    if pending and not scheduler:
+    names = [job.name for job in jobs]
+    lengths_m = _lengths_m(length_m, names) if length_m else {}
+    references = read_references(reference, names) if reference else {}  # a wrong sheet is named before the long work
+    if not scheduler and any(job.stored() is None for job in jobs):
         Pipeline(config)  # a wrong setting is one error, and not one for each row
-    context.with_resource(locked(out))
+
+    with locked(out):
+        _check_earlier(out, jobs, [name for name, own in references.items() if own.by_id_mm], reference)
+        passes, failed = _compute(jobs, out, threads or usable_cores(), scheduler)
+        summary = write_survey(gather(passes, failed, choices, lengths_m, reference), out)
+    _print(summary, out)
+    if failed or any(has_failed(found) for _, found in passes):
+        raise typer.Exit(1)
+
+
+def _compute(
+    jobs: "list[Job]", out: Path, cores: int, scheduler: str | None
+) -> "tuple[list[tuple[Job, Pass]], dict[str, str]]":
+    """The passes, and why each of the others is missing."""
+    from fastfruit.survey.passes import compute_all
+
+    pending = [job for job in jobs if job.stored() is None]
     if (out / "summary.json").exists() or len(pending) < len(jobs):
         warn(
             f"updating the survey in {out}: {len(jobs) - len(pending)} of {len(jobs)} passes are finished and unchanged"
         )
-    _check_earlier(out, jobs, [name for name, reference in references.items() if reference.by_id_mm], reference)
-
-    cores = threads or usable_cores()
     with progress_bar(plain_console(stderr=True)) as progress:
-        for job, fault in progress.track(compute_all(pending, cores, scheduler), len(pending), description="passes"):
-            if fault:
-                faults[job.name] = fault
-    passes = {job.name: found for job in jobs if (found := job.stored())}
+        ended = progress.track(compute_all(pending, cores, scheduler), len(pending), description="passes")
+        causes = {job.name: cause for job, cause in ended}
+    stored = [(job, job.stored()) for job in jobs]
+    passes = [(job, found) for job, found in stored if found]
     unshared = f"its worker did not write to {out}; every worker must see the same disk"
-    faults = {job.name: faults.get(job.name, unshared) for job in jobs if job.name not in passes}
-    *earlier, last = [f"{name}: {fault}" for name, fault in faults.items()] or [""]
-    for message in (*earlier, last) if passes and faults else earlier:
+    failed = {job.name: causes.get(job.name) or unshared for job, found in stored if not found}
+    messages = [f"{name}: {cause}" for name, cause in failed.items()]
+    for message in messages if passes else messages[:-1]:
         warn(message)
     if not passes:
-        raise InputError(last)
-    for name, found in passes.items():
-        if (
-            unknown := sorted(key for key in references[name].by_id_mm if not 0 < key <= len(found.fruits))
-            if name in references
-            else []
-        ):
-            raise InputError(f"{reference}: {name} has no fruit {unknown[0]}; read the ids off this survey's pictures")
+        raise InputError(messages[-1])
+    return passes, failed
 
-    summary = write_survey(Survey(jobs, passes, faults, references, grades_mm, coefficients, different_rows), out)
-    _print(summary, out)
-    if faults or any(map(has_failed, passes.values())):
-        raise typer.Exit(1)
+
+def _lengths_m(text: str, names: list[str]) -> dict[str, float]:
+    if len(lengths_m := numbers_in(text)) not in (1, len(names)) or not 0.1 <= min(lengths_m) <= max(lengths_m) <= 5000:
+        raise InputError(f"--length-m takes metres, up to 5000: one number, or one for each source, not {text!r}")
+    return dict(zip(names, lengths_m * (len(names) // len(lengths_m)), strict=True))
 
 
 def _check(sources: list[Path], out: Path, *, one_pose: bool) -> None:
@@ -135,41 +180,30 @@ def _check_earlier(out: Path, jobs: "list[Job]", numbered: list[str], reference:
             )
 
 
-def _numbers(text: str) -> list[float]:
-    try:
-        numbers = [float(part) for part in text.split(",")]
-    except ValueError:
-        return []
-    return numbers if all(0 < number < math.inf for number in numbers) else []
-
-
-def _grades(text: str) -> list[float]:
-    if not (limits := _numbers(text)) or limits != sorted(set(limits)):
-        raise InputError(f"--grades must be rising millimetres, such as 60,65,70,75, not {text!r}")
-    return limits
-
-
-def _weight(text: str | None) -> tuple[float, float] | None:
-    if text is None:
-        return None
-    if len(numbers := _numbers(text)) != 2 or numbers[1] > 5:
-        raise InputError(f"--weight must be A,B for grams = A × mm^B, such as 0.00045,3, not {text!r}")
-    return numbers[0], numbers[1]
-
-
 def _print(summary: dict[str, Any], out: Path) -> None:
-    console, table = plain_console(), new_table("pass", "frames", "counted", "sized", "mean mm", left=("pass",))
-    for row in summary["rows"] + ([summary["total"] | {"row": "all rows"}] if summary["total"] else []):
-        means = ", ".join(f"{own['mean_mm']:.1f}" for own in row["classes"].values() if own["sized"])
-        table.add_row(
-            printable(row["row"]),
-            str(row.get("frames", "")),
-            f"{row['counted']}{' (unsure)' * bool(row['unsure'])}",
-            str(row["sized"]),
-            means or "–",
-        )
+    from fastfruit.survey.tables import row_lines
+
+    lines, console = row_lines(summary), plain_console()
+    titles = {"frames": "frames", "class": "class", "counted": "counted", "corrected_fruit": "corrected"}
+    titles |= {"fallen": "fallen", "sized": "sized", "mean_mm": "mean mm"}
+    shown = [key for key in titles if any(line.get(key) for line in lines) or key in ("counted", "sized")]
+    table = new_table("pass", *map(titles.__getitem__, shown), left=("pass", "class"))
+    for line in lines:
+        cells = line | {"counted": f"{line['counted']}{' (unsure)' * bool(line['unsure'])}"}
+        table.add_row(*(printable("–" if cells.get(key) in (None, "") else str(cells[key])) for key in ("row", *shown)))
     console.print(table)
+    texts = [text for line in lines for text in _crop_load(line)]
     for row in summary["rows"]:
-        for warning in row["warnings"]:
-            console.print(printable(f"{row['row']}: {warning}"))
-    console.print(printable(f"Report: {out / 'report.html'}"))
+        none = [] if row["counted"] else [f"No fruit was {'counted' if row['left_out'] or row['fallen'] else 'found'}."]
+        texts += [f"{row['row']}: {text}" for text in none + row["warnings"]]
+    texts += summary["warnings"] + ([f"Reference: {summary['reference']}"] if summary["reference"] else [])
+    for text in (*texts, f"Report: {out / 'report.html'}"):
+        console.print(printable(text))
+
+
+def _crop_load(line: dict[str, Any]) -> Iterator[str]:
+    units = {"per_m": "fruit a metre", "per_tree": "a tree", "kg": "kg", "t_per_ha": "t/ha"}
+    for prefix, kind in (("", "as seen"), ("corrected_", "corrected")):
+        keys = {prefix + key: unit for key, unit in units.items() if prefix + key in line}
+        if parts := [f"{line[k]} {unit} ({line[f'{k}_low']} to {line[f'{k}_high']})" for k, unit in keys.items()]:
+            yield f"{line['row']}, {line['class']} {kind}{' (unsure)' * bool(line['unsure'])}: {', '.join(parts)}"

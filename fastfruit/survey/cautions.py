@@ -78,6 +78,10 @@ def _of_the_count(found: Pass) -> list[str]:
             left_out.get(DOUBTFUL, 0) > max(len(found.fruits), 5),
             "More is left out for low confidence than is counted; the model may not suit this crop.",
         ),
+        (
+            len(found.fallen) > len(found.fruits),
+            "Most of the fruit lies on the ground, and is left out. If the crop grows there, use --count-fallen.",
+        ),
         (BEYOND in left_out and not (found.fruits or found.faults), "All the fruit is beyond --max-range."),
         (
             found.lost_frames > 0.02 * found.frames,

@@ -13,8 +13,10 @@ from fastfruit.pipeline import Pipeline
 from fastfruit.robot import postprocessors_for
 from fastfruit.runtime import Runtime
 from fastfruit.sources import Source, open_source
+from fastfruit.sources.photos import photo_files
 from fastfruit.sources.pictures import PictureSource
 from fastfruit.survey.census import Census
+from fastfruit.survey.overlap import may_be_a_drive
 from fastfruit.survey.records import Ignored, Pass
 from fastfruit.tracking.tracker import Tracker
 
@@ -34,7 +36,7 @@ def count_source(path: Path, config: Config, max_range_m: float, folder: Path) -
         with open_source(path, own := own if ignored else config) as source:
             postprocessors = postprocessors_for(own.replace(track=tracked), sequence=tracked)
             tracker = next((step for step in postprocessors if isinstance(step, Tracker)), None)
-            census, runtime = Census(tracker, folder, max_range_m), Runtime(config.threads)
+            census, runtime = Census(tracker, folder, max_range_m, photo_files(source)), Runtime(config.threads)
             runtime.add(_Ignoring(source, ignored) if ignored else source, pipeline, *postprocessors, census)
             runtime.run([census])
         if any(
@@ -44,14 +46,15 @@ def count_source(path: Path, config: Config, max_range_m: float, folder: Path) -
         return census.finish(source.skipped)
 
     with open_source(path, config) as source:
-        pictures = source if isinstance(source, PictureSource) else None
-    found = count(tracked=pictures is None or pictures.is_set)
-    if pictures and found.tracked and 2 * found.lost_frames >= max(found.frames - 1, 1):  # unrelated photos
+        is_folder = isinstance(source, PictureSource)
+        tracked = not isinstance(source, PictureSource) or may_be_a_drive(source)
+    found = count(tracked=tracked)
+    if is_folder and tracked and 2 * (found.lost_frames + found.restarts) >= max(found.frames - 1, 1):
         found = count(tracked=False)
     elif found.tracked and (ignored := _misleading(found)):
         found = structs.replace(count(tracked=True, ignored=ignored), faults=found.faults, ignored=ignored)
     if config.base_frame and (found.ignored or found.unposed_frames == found.frames):
-        for fruit in found.fruits:  # they are not in the frame that was asked for
+        for fruit in found.fruits + found.fallen:  # they are not in the frame that was asked for
             fruit.position_m = None
         found.position_frame = config.base_frame
     return found

@@ -58,9 +58,13 @@ class Job:
     folder: Path  # its name holds a digest of the source and the settings
 
     def stored(self) -> Pass | None:
-        with suppress(InputError):
-            return read_document(self.folder / PASS_FILE, Pass, "stored pass")
-        return None
+        return stored_in(self.folder)
+
+
+def stored_in(folder: Path) -> Pass | None:
+    with suppress(InputError):
+        return read_document(folder / PASS_FILE, Pass, "stored pass")
+    return None
 
 
 def plan(sources: list[Path], config: Config, max_range_m: float, out: Path) -> list[Job]:
@@ -132,7 +136,9 @@ def compute(job: Job, threads: int, version: str = VERSION) -> str | None:
                 (staged := Path(scratch) / "pass").mkdir()
                 write_whole(
                     staged / PASS_FILE,
-                    msgspec.json.encode(msgspec.structs.replace(_count(job, threads, staged), counted_by=VERSION)),
+                    msgspec.json.encode(
+                        msgspec.structs.replace(_count(job, threads, staged), counted_by=VERSION, row=job.name)
+                    ),
                 )
                 shutil.rmtree(job.folder, ignore_errors=True)
                 staged.rename(job.folder)

@@ -1,9 +1,12 @@
 """What a survey keeps of each pass. A finished pass is stored in this form, and never computed again."""
 
+from datetime import date
 from importlib import metadata
 from typing import Literal
 
 import msgspec
+
+from fastfruit.formats.exif import Taken
 
 VERSION = metadata.version("fastfruit")
 PASS_FILE = "pass.json"
@@ -25,6 +28,13 @@ class CountedFruit(msgspec.Struct):
     picture: str  # the numbered picture that shows it best
     hue_deg: float | None = None
     blush: float | None = None
+    photo: int | None = None  # the index of that picture's own file
+
+
+class Photo(msgspec.Struct):
+    file: str
+    taken: Taken
+    ids: list[int] | None  # of the fruit in it; None if it could not be read
 
 
 class Fault(msgspec.Struct):
@@ -65,7 +75,17 @@ class Pass(msgspec.Struct, kw_only=True):
     thumbnails: list[Thumbnail]
 
     # A pass of fastfruit 0.1.0 has none of these.
+    row: str = ""
+    day: date | None = None  # by its first stamp or its earliest photo
+    stretch_m: tuple[float, float] | None = None  # the ends of the row that it saw, as `along_m` has them
+    ground_seen: bool = False
+    fallen: list[CountedFruit] = []  # their ids follow the others'
+    photos: list[Photo] = []
     faults: list[Fault] = []
     ignored: Ignored = ""  # because of those faults
     unposed_frames: int = 0  # for which a pose was expected
     no_pose: str = ""  # why the last of them had none
+
+    def with_fallen(self) -> "Pass":
+        """For a crop that grows on the ground."""
+        return msgspec.structs.replace(self, fruits=self.fruits + self.fallen, fallen=[])

@@ -64,6 +64,12 @@ def test_a_sound_pass_is_not_marked(clean):
     assert sum(bool(line["x_m"]) for line in lines) > 8
 
 
+def test_the_rows_length_is_the_drive_and_one_images_width(clean):
+    figures, range_m = clean[2], np.median([float(line["z_m"]) for line in clean[3] if line["z_m"]])
+    assert figures["row_length_m"] == pytest.approx((FRAMES - 1) * STEP_M + range_m * 640 / 610, abs=0.05)
+    assert figures["fallen"] is None
+
+
 @pytest.mark.parametrize("name", MISTAKES)
 def test_a_mistake_is_named_and_marked_and_gives_no_positions(survey, drive, clean, tmp_path, name):
     make, words = MISTAKES[name]

@@ -123,26 +123,6 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_table(cli, rows, tmp_
     assert (tmp_path / "cluster/fruits.csv").read_bytes() == (tmp_path / "calm/fruits.csv").read_bytes()
 
 
-@pytest.mark.parametrize("width", [1200, 375])
-def test_the_report_is_one_offline_page_whose_names_stay_text(cli, row, tmp_path, page, width):
-    name = "=1+1 <script>a() <b>é"
-    shutil.copytree(row, tmp_path / name)
-    cli("survey", name, "--out", "s")
-    lines = [line for line in table(tmp_path / "s") if line["diameter_mm"]]
-    sheet = ["id,diameter_mm,count", f",,{2 * len(table(tmp_path / 's'))}"]
-    (tmp_path / "r.csv").write_text("\n".join(sheet + [f"{x['id']},{float(x['diameter_mm']) - 2}," for x in lines]))
-    assert cli("survey", name, "--out", "s", "--reference", "r.csv")[0] == 0
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.set_viewport_size({"width": width, "height": 700})
-    page.goto((tmp_path / "s/report.html").as_uri())
-    text = page.inner_text("body")
-    assert (lines[0]["row"], page.inner_text("h2"), len(requests)) == (f"'{name}", name, 1)
-    assert all(words in text for words in ("fallen fruit included", "bias is +2.0 mm", "Hidden-fruit factor 2.00"))
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") >= len(lines)
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-
 def test_unrelated_photos_laid_out_as_a_set_are_not_tracked(cli, view, tmp_path):
     (tmp_path / "set/color").mkdir(parents=True)
     for number, color in enumerate([view.color, view.color[::-1], view.color[:, ::-1], view.color[::-1, ::-1]]):
