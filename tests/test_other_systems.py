@@ -33,7 +33,7 @@ for line in sys.argv[1:]:
             "survey row --out 2026-07-20",
             "growth 2026-07-01 2026-07-20 --out g",
         ),
-        ("eval row",),
+        ("run row --out r", "eval row", "label row --out labelled"),
     ],
     ids=lambda lines: lines[0].split()[0],
 )

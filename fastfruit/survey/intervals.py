@@ -10,7 +10,7 @@ _STUDENT_90 = (6.314, 2.92, 2.353, 2.132)
 
 def estimate(values: Array, digits: int) -> dict[str, float]:
     """From a value and its interval's ends."""
-    return dict(zip(("value", "low", "high"), values.round(digits).tolist(), strict=True))
+    return dict(zip(("value", "low", "high"), (values.round(digits) + 0.0).tolist(), strict=True))  # no −0
 
 
 def student(freedom: int) -> float:

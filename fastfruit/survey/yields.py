@@ -45,7 +45,10 @@ def _scaled(count: float, margin: float, rows: list[Row], label: str, block: Blo
         if choices.row_spacing_m and "kg" in figures:
             kg, kg_margin = figures["kg"]
             figures["t_per_ha"] = 10 * kg / (length_m * choices.row_spacing_m), math.hypot(kg_margin, uneven)
-    estimates = {name: estimate(value * np.exp([0, -own, own]), DIGITS[name]) for name, (value, own) in figures.items()}
+    estimates = {
+        name: estimate(value * np.array([1, max(1 - own, 0), 1 + own]), DIGITS[name])
+        for name, (value, own) in figures.items()
+    }
     return dict.fromkeys(DIGITS) | estimates | {"grades_kg": grades_kg}
 
 
