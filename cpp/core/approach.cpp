@@ -9,7 +9,7 @@ namespace {
 
 constexpr float kClearanceStep = 0.005f;
 constexpr int kClearanceSteps = 3;
-constexpr int kTurns = 8, kAngles = 480;
+constexpr int kTurns = 8, kAngles = 480, kRimProbes = 24;
 constexpr float kTilts[2][2] = {{0.966f, 0.259f}, {0.866f, 0.5f}};  // cosine and sine of 15° and 30°
 constexpr float kTurn = float(2 * kPi);
 
@@ -25,15 +25,15 @@ int probes_around(float radius) { return std::min(kAngles, 1 + int(kTurn * radiu
 // The gripper on one straight way. A convex volume is free if the cameras see past every point of its surface.
 class Sweep {
 public:
-    Sweep(Corridor& corridor, const Target& target, const Gripper& gripper, Vector along)
-        : corridor_(corridor), target_(target), gripper_(gripper), along_(along),
+    Sweep(Corridor& corridor, const Target& target, const Gripper& gripper, Vector along, int& stopped_at)
+        : stopped_at_(stopped_at), corridor_(corridor), target_(target), gripper_(gripper), along_(along),
           right_(Vector::UnitY().cross(along).normalized()), down_(along.cross(right_)),
           front_(corridor.middle() - along * target.radius) {}
 
     // What is likeliest to be blocked comes first, so that most ways end after a few probes.
     Approach search() {
         const float radius = gripper_.radius + kMargin;
-        corridor_.aim(along_, radius);
+        corridor_.aim(along_, radius, true);
         Passage passage = rim(radius);
         if (passage == Passage::free) passage = gripper_.fingers ? choose_roll(radius) : ring(radius);
         if (passage == Passage::free) passage = palm(0, radius);
@@ -45,13 +45,19 @@ public:
 
 private:
     Vector outward(int angle) const {
-        const Point turn = kCircle[(angle % kAngles + kAngles) % kAngles];
+        const Point turn = kCircle[unsigned(angle + kAngles) % kAngles];
         return right_ * turn.x + down_ * turn.y;
     }
 
+    // It starts where the last way was stopped, and jumps about.
     Passage rim(float radius) {
-        for (int angle = 0; angle < kAngles; angle += kAngles / 16)
-            if (const Passage p = corridor_.probe(front_ + outward(angle) * radius); p != Passage::free) return p;
+        for (int i = 0; i < kRimProbes; ++i) {
+            const int angle = (stopped_at_ + i * 7) % kRimProbes;
+            const Passage passage = corridor_.probe(front_ + outward(angle * kAngles / kRimProbes) * radius);
+            if (passage == Passage::free) continue;
+            stopped_at_ = angle;
+            return passage;
+        }
         return Passage::free;
     }
 
@@ -122,7 +128,7 @@ private:
 
     bool is_free_wider(float radius, int steps) {
         const float extra = steps * kClearanceStep, outer = radius + extra, inner = outer - 0.7f * kClearanceStep;
-        corridor_.aim(along_, outer);
+        corridor_.aim(along_, outer, false);  // a clearance that is too small does no harm
         if (palm(inner, outer) != Passage::free) return false;
         if (!gripper_.fingers) return spokes(0, kAngles - 1, inner, outer) == Passage::free;
         for (int finger = 0, half = half_width(extra); finger < gripper_.fingers; ++finger) {
@@ -134,6 +140,7 @@ private:
         return true;
     }
 
+    int& stopped_at_;
     Corridor& corridor_;
     const Target& target_;
     const Gripper& gripper_;
@@ -155,14 +162,14 @@ Vector direction(Vector sight, int way) {
 Approach find_approach(const Surroundings& around, const Target& target, int own_fruit, const Mask& own,
                        const Gripper& gripper) {
     Corridor corridor(around, target, own_fruit, own, gripper);
+    int stopped_at = 0;
     Approach best{{}, {}, 0, Passage::outside};
-    for (int way = 0; way <= 2 * kTurns && best.clearance == 0; ++way) {
-        if (way == kTurns + 1 && best.passage == Passage::free) break;  // a steep way is not worth its clearance
+    for (int way = 0; way <= 2 * kTurns && best.passage != Passage::free; ++way) {
         const Vector along = direction(corridor.sight(), way);
         const Vector start = corridor.middle() - along * (target.radius + gripper.reach);
         if (!around.workspace.contains(around.to_workspace * start)) continue;
-        const Approach approach = Sweep(corridor, target, gripper, along).search();
-        if (approach.passage < best.passage || approach.clearance > best.clearance) best = approach;
+        const Approach approach = Sweep(corridor, target, gripper, along, stopped_at).search();
+        if (approach.passage < best.passage) best = approach;
     }
     return best;
 }

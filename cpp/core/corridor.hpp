@@ -31,8 +31,8 @@ public:
     bool assisted() const { return assisted_; }
     void forget_assistance() { assisted_ = false; }
 
-    void aim(Vector along, float radius) {
-        along_ = along, radius2_ = radius * radius;
+    void aim(Vector along, float radius, bool with_older_views) {
+        along_ = along, radius2_ = radius * radius, views_ = with_older_views ? around_.views.size() : 1;
         in_the_way_.clear();
         for (const Ball& ball : neighbours_) {
             const Vector off = offset(ball);
@@ -49,7 +49,7 @@ public:
         if (now.surface > now.range + kMargin) return Passage::free;
         Verdict verdict = judge(around_.views[0], now, point, true);
         bool hidden = verdict == Verdict::hidden;
-        for (std::size_t i = 1; i < around_.views.size() && verdict > Verdict::taken; ++i) {
+        for (std::size_t i = 1; i < views_ && verdict > Verdict::taken; ++i) {
             const DepthView& view = around_.views[i];
             verdict = judge(view, look(view, around_.lens, distorts_, view.from_now * point), point, false);
             assisted_ = true;
@@ -121,6 +121,7 @@ private:
     float reach_;
     Vector middle_, sight_, along_;
     float radius2_ = 0;
+    std::size_t views_ = 1;
     bool assisted_ = false;
     std::vector<Ball> neighbours_, in_the_way_;
 };

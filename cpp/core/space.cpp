@@ -7,7 +7,6 @@ namespace fastfruit {
 namespace {
 
 constexpr int kSmearPx = 3;       // over which stereo blurs a step in depth
-constexpr float kSharpening = 6;  // more takes free fruit away, and less lets twigs through
 constexpr int kLines = 16;        // that vote on the shadows' side
 constexpr float kStep = 1.1f;     // between two depths that are different surfaces
 constexpr int kLeastVotes = 12;
@@ -19,9 +18,17 @@ uint16_t steps_at(Image<const uint16_t> depth, int x, int y) {
 
 // The pixels from a hole to the next depth; 0 if the image or `most` ends first.
 int gap(Image<const uint16_t> depth, int x, int y, Side way, int most) {
-    for (int count = 1; count <= most && depth.holds(x += way.x, y += way.y); ++count)
-        if (steps_at(depth, x, y)) return count;
-    return 0;
+    const int room = way.x > 0 ? depth.width - 1 - x : way.x < 0 ? x : way.y > 0 ? depth.height - 1 - y : y;
+    const std::ptrdiff_t step = way.x + way.y * depth.stride;
+    const uint16_t* start = depth.row(y) + x;
+    const auto has_depth = [&](int count) { return uint16_t(start[count * step] + 1) > 1; };
+    // Stereo spreads every surface over a few pixels, so none is stepped over.
+    most = std::min(most, room);
+    int count = std::min(kSmearPx, most);
+    while (count < most && !has_depth(count)) count = std::min(count + kSmearPx, most);
+    if (count <= 0 || !has_depth(count)) return 0;
+    while (has_depth(count - 1)) --count;
+    return count;
 }
 
 // Counts a line's holes that have the nearer surface after them, and those that have it before them.
@@ -35,16 +42,6 @@ void vote(Image<const uint16_t> depth, int x, int y, Side way, int* votes) {
 }
 
 }  // namespace
-
-float unsmeared(Image<const uint16_t> depth, int x, int y) {
-    const float own = depth.row(y)[x];
-    float behind = own;
-    for (const Side way : {Side{2, 0}, Side{0, 2}}) {
-        const float one = steps_at(depth, x + way.x, y + way.y), other = steps_at(depth, x - way.x, y - way.y);
-        behind = std::max(behind, std::min(one, other));
-    }
-    return own / (1 + std::min(kSharpening * (1 - own / behind), kMostSmear));
-}
 
 Side shadow_side(Image<const uint16_t> depth) {
     constexpr std::array<Side, 4> sides{{{1, 0}, {-1, 0}, {0, 1}, {0, -1}}};  // the first is an upright RealSense's

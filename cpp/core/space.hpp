@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Geometry>
+#include <algorithm>
 
 #include "core/image.hpp"
 #include "core/lens.hpp"
@@ -38,9 +39,15 @@ struct Sighting {
 };
 
 constexpr float kMostSmear = 0.13f;  // of the range
+constexpr float kSharpening = 6;     // more takes free fruit away, and less lets twigs through
 
 // Stereo mixes a twig's depth with its background's. This takes some of that back, where both sides lie further.
-float unsmeared(Image<const uint16_t> depth, int x, int y);
+inline float unsmeared(Image<const uint16_t> depth, int x, int y) {
+    const uint16_t* at = depth.row(y) + x;
+    if (x < 2 || y < 2 || x >= depth.width - 2 || y >= depth.height - 2) return *at;
+    const int behind = std::max(std::min(at[-2], at[2]), std::min(at[-2 * depth.stride], at[2 * depth.stride]));
+    return behind <= *at ? *at : *at / (1 + std::min(kSharpening * (1 - float(*at) / behind), kMostSmear));
+}
 
 inline Sighting look(const DepthView& view, const Projection& lens, bool distorts, Vector in_view) {
     const float nearness = 1 / in_view.z();

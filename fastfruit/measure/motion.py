@@ -33,14 +33,15 @@ class Snapshot(NamedTuple):
     grid_depths_m: Array  # NaN where there is none
 
     @classmethod
-    def of(cls, frame: Frame, *, with_depth: bool = True) -> "Snapshot":
+    def of(cls, frame: Frame, *, with_gray: bool = True) -> "Snapshot":
         height, width = frame.color.shape[:2]
-        step = max(1, round(max(height, width) / WIDTH_PX / 2))
-        green = frame.color[min(step // 2, height - 1) :: step, min(step // 2, width - 1) :: step, 1]
-        size = max(green.shape[1] // 2, 1), max(green.shape[0] // 2, 1)
-        gray = cv2.resize(green[: 2 * size[1], : 2 * size[0]], size, interpolation=cv2.INTER_AREA)
+        step, gray = max(1, round(max(height, width) / WIDTH_PX / 2)), np.zeros((0, 0), np.uint8)
+        if with_gray:
+            green = frame.color[min(step // 2, height - 1) :: step, min(step // 2, width - 1) :: step, 1]
+            size = max(green.shape[1] // 2, 1), max(green.shape[0] // 2, 1)
+            gray = cv2.resize(green[: 2 * size[1], : 2 * size[0]], size, interpolation=cv2.INTER_AREA)
         x, y = (GRID * (width, height)).astype(int).T
-        depths_m = frame.depth[y, x] * frame.depth_unit_m if frame.depth is not None and with_depth else 0.0 * x
+        depths_m = frame.depth[y, x] * frame.depth_unit_m if frame.depth is not None else 0.0 * x
         return cls(
             gray, 2 * step, np.column_stack([x, y]), np.where(is_valid(depths_m) & (depths_m < 1e3), depths_m, np.nan)
         )

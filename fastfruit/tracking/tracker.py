@@ -75,7 +75,7 @@ class Tracker:
         camera = frame.camera or Camera(width, height, max(width, 2), max(width, 2), width / 2, height / 2)
         pose, stamp_ns = result.pose_in(frame), time_ns(frame.index, frame.stamp_ns, self._fps)
         step_ns, self._stamp_ns = 0 if self._stamp_ns is None else stamp_ns - self._stamp_ns, stamp_ns
-        followed = self._move(Snapshot.of(frame, with_depth=trusts_depth), camera, pose, step_ns)
+        followed = self._move(frame if trusts_depth else replace(frame, depth=None), camera, pose, step_ns)
 
         found = self._found(result)
         rows, expected = self._expected(camera, followed)
@@ -87,15 +87,17 @@ class Tracker:
         self._tracks = store.pruned(self._tracks, self._now_ns - HOLD_NS)
         return replace(result, timings_ms=result.timings_ms | {"track": 1000 * (time.perf_counter() - start)})
 
-    def _move(self, now: Snapshot, camera: Camera, pose: Array | None, step_ns: int) -> dict[int, Array]:
+    def _move(self, frame: Frame, camera: Camera, pose: Array | None, step_ns: int) -> dict[int, Array]:
         """Moves the camera. Without depth, it also returns where the flow took each row that the last frame saw."""
         before, followed = self._before, {}
         by_pose = None if pose is None or self._pose is None else inverted(pose) @ self._pose
         pose_moves = by_pose is not None and np.abs(by_pose - np.eye(4)).max() > STILL_POSE
         # A pose that stays is that of a camera fixed to the robot, or on a parked arm, and the robot may be driving.
         # Or the pose is late, and its next step holds what the images have shown already.
-        if by_pose is not None and pose_moves and not self._ahead_of_pose:
-            self._motion = by_pose
+        follows_pose = pose_moves and not self._ahead_of_pose
+        now = Snapshot.of(frame, with_gray=not follows_pose)
+        if follows_pose or (before is not None and not before.gray.size):
+            self._motion = self._motion if by_pose is None else by_pose
         elif before is not None and before.gray.shape != now.gray.shape:
             self.reset()
         elif before is not None:
