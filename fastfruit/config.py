@@ -13,7 +13,7 @@ import numpy as np
 from fastfruit.camera.transforms import rigid
 from fastfruit.crops import DEFAULT_CROP
 from fastfruit.errors import InputError
-from fastfruit.formats.documents import read_document
+from fastfruit.formats.documents import read_document, text_name
 
 MAX_THREADS = 64
 PHOTO_SCALES = {"ball_mm": (10, 300), "marker_mm": (10, 1000), "distance_m": (0.05, 20)}
@@ -154,7 +154,11 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         return read_document(Path(path), cls, "settings file", toml=True, max_bytes=1_000_000)
 
     def to_toml(self) -> bytes:
-        return msgspec.toml.encode({k: v for k, v in self.to_dict().items() if v is not None})
+        return msgspec.toml.encode({key: value for key, value in self.to_text().items() if value is not None})
+
+    def to_text(self) -> dict[str, object]:
+        """With each path as valid text, so that it can be saved."""
+        return {key: text_name(value) if isinstance(value, str) else value for key, value in self.to_dict().items()}
 
     def to_dict(self) -> dict[str, object]:
         return {k: v for k, v in msgspec.structs.asdict(self).items() if k != "crop" or self.crop_is_chosen}

@@ -17,6 +17,7 @@ from fastfruit.cli.doctor import doctor
 from fastfruit.cli.evaluate import evaluate
 from fastfruit.cli.growth import growth
 from fastfruit.cli.label import label
+from fastfruit.cli.marker import marker
 from fastfruit.cli.record import record
 from fastfruit.cli.run import run
 from fastfruit.cli.survey import survey
@@ -32,6 +33,7 @@ app.command()(record)
 app.command()(calibrate)
 app.command()(survey)
 app.command()(growth)
+app.command()(marker)
 app.command("eval")(evaluate)
 app.command()(label)
 app.command()(train)

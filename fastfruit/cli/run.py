@@ -15,15 +15,16 @@ from fastfruit.cli.standard_outputs import result_folder, silence_output, standa
 from fastfruit.config import Config
 from fastfruit.cores import usable_cores
 from fastfruit.errors import InputError, warn
+from fastfruit.formats.documents import text_name
 from fastfruit.methods import LEARNED_METHODS
 from fastfruit.outputs import systemd
+from fastfruit.outputs.csv_rows import CsvRows
 from fastfruit.outputs.faults import FaultLog
 from fastfruit.outputs.ros import RosOutput
 from fastfruit.pipeline import Pipeline
 from fastfruit.robot import Picker
 from fastfruit.runtime import Runtime
 from fastfruit.sources import Source, names_camera, open_source
-from fastfruit.sources.source import text_name
 
 T = TypeVar("T")
 
@@ -110,6 +111,7 @@ def run(
             pickers[source.name, pipeline.config.method] = next((s for s in own if isinstance(s, Picker)), None)
         folder, faults = result_folder(config, sources, pipelines, out), FaultLog(several=len(sources) > 1)
         outputs = [*standard_outputs(config, sources, pipelines, folder, json=json), faults]
+        outputs += [CsvRows(out, sources)] if out else []
         outputs += servers.open(stack, pickers)
         outputs += [RosOutput(pickers)] if ros else []
         with stopping_on_signals(runtime.stop, deadline_s=DEADLINE_S) as signals:

@@ -11,11 +11,10 @@ from fastfruit.cli import options
 from fastfruit.cli.survey_options import date_in, grades_in, in_range, numbers_in
 from fastfruit.cores import usable_cores
 from fastfruit.errors import InputError, warn
-from fastfruit.formats.documents import read_document
+from fastfruit.formats.documents import read_document, text_name
 from fastfruit.outputs.terminal import new_table, plain_console, printable, progress_bar
 from fastfruit.pipeline import Pipeline
 from fastfruit.sources import names_camera
-from fastfruit.sources.source import text_name
 
 if TYPE_CHECKING:
     from fastfruit.survey.passes import Job
@@ -62,6 +61,9 @@ def survey(
     model: options.Model = None,
     classes: options.Classes = None,
     camera: options.Camera = None,
+    ball_mm: options.BallMm = None,
+    marker_mm: options.MarkerMm = None,
+    distance_m: options.DistanceM = None,
     min_score: options.MinScore = None,
     plausible_mm: options.Plausible = None,
     device: options.Device = None,

@@ -16,13 +16,13 @@ from fastfruit.evaluation.matching import MATCH_IOU, match
 from fastfruit.evaluation.outlines import OutlineScores, ratio
 from fastfruit.evaluation.sizes import SizeScores
 from fastfruit.formats.class_names import crop_in
+from fastfruit.formats.documents import text_name
 from fastfruit.formats.labels import Annotation, LabelledSet, Picture
 from fastfruit.frame import Frame
 from fastfruit.pipeline import Pipeline
 from fastfruit.result import Fruit
 from fastfruit.sources.labelled import LabelledFrames
 from fastfruit.sources.parallel import in_order
-from fastfruit.sources.source import text_name
 
 SCORES_VERSION = 1
 

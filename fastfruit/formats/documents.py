@@ -103,3 +103,8 @@ def parse_yaml(text: str) -> Any:
         return next(yaml.load_all(re.sub(r"\A%YAML.*", "", text), Loader), None)
     except (yaml.YAMLError, ValueError) as error:
         raise msgspec.DecodeError(" ".join(str(error).split())) from None
+
+
+def text_name(file_name: str) -> str:
+    """A file name as valid text, whatever bytes it was saved with."""
+    return os.fsencode(file_name).decode(errors="replace")

@@ -12,6 +12,7 @@ from fastfruit.config import Config
 from fastfruit.crops import CROPS, crop_named
 from fastfruit.errors import InputError, warn_once
 from fastfruit.formats.class_names import crop_in
+from fastfruit.formats.documents import text_name
 from fastfruit.formats.labels import LabelledSet, Picture, coco, has_labels, load_labels, with_class_map
 from fastfruit.formats.labels.model import Annotation
 from fastfruit.frame import Frame
@@ -25,7 +26,6 @@ from fastfruit.runtime import Runtime
 from fastfruit.sources import Source, open_source
 from fastfruit.sources.labelled import LabelledFrames
 from fastfruit.sources.parallel import in_order
-from fastfruit.sources.source import text_name
 
 JPEG_QUALITY = 97
 UNSURE_FROM = 0.15  # the scores that count towards a frame's uncertainty

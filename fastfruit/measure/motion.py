@@ -35,7 +35,8 @@ class Snapshot(NamedTuple):
     @classmethod
     def of(cls, frame: Frame, *, with_gray: bool = True) -> "Snapshot":
         height, width = frame.color.shape[:2]
-        step, gray = max(1, round(max(height, width) / WIDTH_PX / 2)), np.zeros((0, 0), np.uint8)
+        step = max(1, round(max(height, width) / WIDTH_PX / 2))
+        gray: Array = np.zeros((0, 0), np.uint8)
         if with_gray:
             green = frame.color[min(step // 2, height - 1) :: step, min(step // 2, width - 1) :: step, 1]
             size = max(green.shape[1] // 2, 1), max(green.shape[0] // 2, 1)

@@ -4,13 +4,13 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
+from fastfruit.formats.documents import text_name
 from fastfruit.formats.exif import Taken, read_taken
 from fastfruit.formats.spreadsheets import as_text, csv_bytes, fixed
 from fastfruit.frame import Frame
 from fastfruit.result import Fruit, Result
 from fastfruit.sources import Source
 from fastfruit.sources.photos import photo_files
-from fastfruit.sources.source import text_name
 
 PHOTO_COLUMNS = ("file", "date", "time", "latitude", "longitude", "altitude_m", "count", "sized", "mean_mm")
 _FRAME_COLUMNS = ("source", "method", "frame")

@@ -13,11 +13,11 @@ from fastfruit.camera.files import Saved
 from fastfruit.errors import Faults, FrameError, InputError, warn_once
 from fastfruit.formats.containers import describe_damage
 from fastfruit.formats.containers.matroska import Block, Matroska, Track
-from fastfruit.formats.documents import as_text
+from fastfruit.formats.documents import as_text, text_name
 from fastfruit.formats.images import MAX_PIXELS, decode_color
 from fastfruit.frame import Frame
 from fastfruit.sources import sets
-from fastfruit.sources.source import Source, text_name
+from fastfruit.sources.source import Source
 
 CALIBRATION_FILE = "calibration.json"
 # By FourCC: the rows for each of the image's, the channels, and the conversion.

@@ -8,12 +8,13 @@ from pathlib import Path
 from fastfruit.camera.calibration import Calibration
 from fastfruit.config import Config
 from fastfruit.errors import Faults, FrameError, InputError, warn_once
+from fastfruit.formats.documents import text_name
 from fastfruit.frame import Frame
 from fastfruit.ros.assembler import TF_TOPICS, Assembler, Bundle
 from fastfruit.ros.bag_files import METADATA, Bag, is_bag, several_recordings
 from fastfruit.ros.recorder import RECORDING_VERSION, UNIT_NOTE, VERSION_NOTE
 from fastfruit.ros.topics import choose_topics
-from fastfruit.sources.source import Source, text_name
+from fastfruit.sources.source import Source
 
 __all__ = ["BagSource", "is_bag"]
 

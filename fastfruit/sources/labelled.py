@@ -3,10 +3,10 @@
 from functools import cache, partial
 
 from fastfruit.camera.calibration import Calibration
+from fastfruit.formats.documents import text_name
 from fastfruit.formats.labels import LabelledSet, Picture
 from fastfruit.frame import Frame
 from fastfruit.sources.pictures import PictureFolder
-from fastfruit.sources.source import text_name
 
 
 class LabelledFrames:

@@ -8,4 +8,4 @@ from fastfruit.sources.source import Source
 
 def photo_files(source: Source) -> list[Path]:
     """By each frame's index. A video, a recording and a camera have none."""
-    return source._files if isinstance(source, PictureSource) else []
+    return source.files if isinstance(source, PictureSource) else []

@@ -7,12 +7,13 @@ from pathlib import Path
 from fastfruit.camera.calibration import Calibration, load_calibration
 from fastfruit.camera.files import find_camera_file
 from fastfruit.errors import Faults, InputError, warn_once
+from fastfruit.formats.documents import text_name
 from fastfruit.formats.images import IMAGE_SUFFIXES, read_color, read_depth, read_header
 from fastfruit.formats.palettes import colorize
 from fastfruit.frame import Frame
 from fastfruit.sources import sets, snapshots
 from fastfruit.sources.parallel import in_order
-from fastfruit.sources.source import Source, text_name
+from fastfruit.sources.source import Source
 from fastfruit.sources.thermal import read_temperatures_c, to_celsius
 
 
@@ -144,17 +145,17 @@ class PictureSource(Source):
         self._threads = threads
         folder = (sets.color_folder(path) or path) if path.is_dir() else path.parent
         self._folder = PictureFolder(folder, calibration)
-        self._files = self._folder.files if path.is_dir() else [path]
+        self.files = self._folder.files if path.is_dir() else [path]
         self.is_set = self._folder.is_set and path.is_dir()
-        if not self._files:
+        if not self.files:
             found = "only depth images" if self._folder.left_out else "no images"
             raise InputError(f"{folder}: {found} in this folder; give a folder of pictures, or a set with color/")
-        super().__init__(self._folder.name if path.is_dir() else text_name(path.name), len(self._files))
+        super().__init__(self._folder.name if path.is_dir() else text_name(path.name), len(self.files))
 
     def __iter__(self) -> Iterator[Frame]:
         faults = Faults(self.skip)
-        wanted = (index for index, path in enumerate(self._files) if self.wanted(index, self._folder.stamp_ns(path)))
-        for read in in_order(lambda i: self._folder.read(self._files[i], i, self.name), wanted, self._threads):
+        wanted = (index for index, path in enumerate(self.files) if self.wanted(index, self._folder.stamp_ns(path)))
+        for read in in_order(lambda i: self._folder.read(self.files[i], i, self.name), wanted, self._threads):
             try:
                 frame = read.result()
             except InputError as error:

@@ -17,9 +17,10 @@ from fastfruit.camera.calibration import Calibration, Lens
 from fastfruit.camera.files import pinhole_fields
 from fastfruit.config import Config
 from fastfruit.errors import CameraError, FrameError, InputError, import_extra
+from fastfruit.formats.documents import text_name
 from fastfruit.frame import Frame
 from fastfruit.sources.live import READ_TIMEOUT_S, STALL_S, capture_time_ns
-from fastfruit.sources.source import Source, text_name
+from fastfruit.sources.source import Source
 
 PREFERRED_COLOR = (1280, 720)
 PREFERRED_DEPTH = (848, 480)  # a D400's least noisy mode, and its shortest range of the wide ones

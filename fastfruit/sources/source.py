@@ -1,6 +1,5 @@
 """What every source offers."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -44,8 +43,3 @@ class Source(ABC):
         if len(self.skipped) < MAX_REASONS:
             self.skipped.append(reason)
         warn(f"skipped {reason}")
-
-
-def text_name(file_name: str) -> str:
-    """A file name as valid text, whatever bytes it was saved with."""
-    return os.fsencode(file_name).decode(errors="replace")

@@ -10,10 +10,11 @@ import cv2
 from fastfruit.camera.calibration import Calibration
 from fastfruit.errors import Faults, InputError, warn_once
 from fastfruit.formats.containers import find_damage, mp4
+from fastfruit.formats.documents import text_name
 from fastfruit.formats.images import MAX_PIXELS
 from fastfruit.frame import Frame
 from fastfruit.sources import sets
-from fastfruit.sources.source import Source, text_name
+from fastfruit.sources.source import Source
 from fastfruit.sources.video_depth import DepthBeside, find_depth
 
 # OpenCV reports a frame that it cannot decode as it does the end. So many in a row, past the stated count, are the end.

@@ -12,10 +12,10 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.camera.transforms import inverted, moved
 from fastfruit.checks.findings import depth_fault
+from fastfruit.formats.documents import text_name
 from fastfruit.formats.exif import read_taken
 from fastfruit.frame import Frame
 from fastfruit.result import Fruit, Result
-from fastfruit.sources.source import text_name
 from fastfruit.survey.faults import FaultTally
 from fastfruit.survey.ground import Ground, find_ground
 from fastfruit.survey.pictures import Pictures

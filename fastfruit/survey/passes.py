@@ -20,12 +20,11 @@ import msgspec
 from fastfruit.config import Config
 from fastfruit.crops import CROPS, DEFAULT_CROP
 from fastfruit.errors import InputError, import_extra
-from fastfruit.formats.documents import read_document, write_whole
+from fastfruit.formats.documents import read_document, text_name, write_whole
 from fastfruit.inference.layout import INFO_FILE
 from fastfruit.inference.model import SHIPPED
 from fastfruit.methods.thermal import SVM_FILE
 from fastfruit.sources import sets
-from fastfruit.sources.source import text_name
 from fastfruit.survey.counting import count_source
 from fastfruit.survey.records import PASS_FILE, VERSION, Pass
 
@@ -73,7 +72,7 @@ def plan(sources: list[Path], config: Config, max_range_m: float, out: Path) -> 
     inputs = [
         _digest(path.parent if path.name in _CALIBRATION_PARTS else path, out, read=True) for path in named.values()
     ]
-    given, defaults = config.for_files().to_dict(), Config().to_dict()
+    given, defaults = config.for_files().to_text(), Config().to_dict()
     if not config.model and config.method != "keypoints":  # there, choosing the default crop changes nothing
         defaults["crop"] = DEFAULT_CROP
     stated = {key: value for key, value in given.items() if key in _VERSION_1_SETTINGS or value != defaults.get(key)}

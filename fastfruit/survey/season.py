@@ -10,9 +10,8 @@ from typing import Literal
 import msgspec
 
 from fastfruit.errors import InputError
-from fastfruit.formats.documents import read_document
+from fastfruit.formats.documents import read_document, text_name
 from fastfruit.formats.exif import day_in
-from fastfruit.sources.source import text_name
 from fastfruit.survey.cautions import failed_checks
 from fastfruit.survey.growth import Samples
 from fastfruit.survey.passes import stored_in

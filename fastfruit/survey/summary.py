@@ -32,7 +32,7 @@ def summarise(block: Block) -> Figures:
         "block": choices.name,
         "method": job.config.method,
         "model": job.config.model or "shipped",
-        "settings": msgspec.to_builtins(job.config.to_dict())
+        "settings": msgspec.to_builtins(job.config.to_text())
         | {"max_range_m": job.max_range_m, "weight": next(iter(weights.values())) if len(weights) == 1 else None}
         | {key: value for key, value in msgspec.to_builtins(choices).items() if key != "name"},
         "rows": rows,

@@ -15,6 +15,7 @@ from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.crops import CROPS, crop_named
 from fastfruit.errors import InputError
+from fastfruit.formats.documents import text_name
 from fastfruit.formats.labels import LabelledSet, load_labels, with_class_map
 from fastfruit.formats.patch import union
 from fastfruit.inference.layout import INFO_FILE, WEIGHTS_FILE, ModelInfo
@@ -22,7 +23,6 @@ from fastfruit.inference.model import ACCURATE, GENERAL_MODEL, KEYPOINTS_MODEL, 
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods.learned.mask_network import MaskNetwork
 from fastfruit.sources.labelled import LabelledFrames
-from fastfruit.sources.source import text_name
 from fastfruit.training.accurate import train_head
 from fastfruit.training.calibration import calibrate
 from fastfruit.training.composer import Composer

@@ -37,6 +37,13 @@ def test_a_folder_of_a_run_that_failed_says_so(cli, tmp_path, view, monkeypatch)
     assert (tmp_path / "out/INCOMPLETE.txt").exists()
 
 
+def test_a_path_that_is_not_utf_8_can_be_saved_in_the_settings(cli, tmp_path, view):
+    row = write_set(tmp_path / "row", view)
+    camera = (row / "camera.json").rename(tmp_path / os.fsdecode(b"kam\xe9ra.json"))
+    assert [cli(command, row, "--camera", camera, "--out", command)[0] for command in ("run", "survey")] == [0, 0]
+    assert len((tmp_path / "run/fruits.csv").read_text().splitlines()) > 5
+
+
 def test_a_video_gives_an_annotated_video(cli, tmp_path, view):
     writer = cv2.VideoWriter(str(tmp_path / "row.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (640, 480))
     for _ in range(6):
