@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from statistics import mean
 
 import fastfruit.cli.app
 import fastfruit.sources
@@ -69,7 +70,9 @@ def main() -> int:
     change = max(abs(value / settled[0] - 1) for value in settled)
     print(f"{len(memory_mb) / 6:.0f} minutes at {FPS:g} Hz, {len(faults)} openings, exit status {status}", file=report)
     print(f"memory {settled[0]:.0f} MB after a minute, then {min(settled):.0f} to {max(settled):.0f}", file=report)
-    print(f"largest change {change:.1%} (3%); {settled[-1]:.0f} MB at the end", file=report, flush=True)
+    print(f"largest change {change:.1%} (3%); {settled[-1]:.0f} MB at the end", file=report)
+    means = [round(mean(settled[start : start + 60])) for start in range(0, len(settled), 60)]
+    print(f"the mean of each ten minutes: {means} MB", file=report, flush=True)
     return 0 if status == 1 and len(memory_mb) == round(MINUTES * 6) and change <= 0.03 else 3
 
 

@@ -18,4 +18,4 @@ class PixelMap(NamedTuple):
         """Booleans at the frame's size."""
         pixels = cv2.resize(self.pixels, None, fx=self.shrink, fy=self.shrink)
         lacking = [(0, wanted - have) for wanted, have in zip(self.shape[:2], pixels.shape, strict=True)]
-        return np.pad(pixels, lacking, "edge") != 0
+        return np.pad(pixels, lacking, "edge").astype(bool)

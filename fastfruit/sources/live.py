@@ -167,6 +167,7 @@ class LiveSource(Source):
                     warn(f"{self.name}: the camera is back")
                 self._publish(frame, 1 if last_number is None else max(frame.index - last_number, 1))
                 last_number, patience_s, heard = frame.index, STALL_S, time.monotonic()
+            del frame  # a thread that hangs in the next read would keep it
 
     def _skip_bad(self, error: FrameError) -> None:
         self._bad_frames += 1

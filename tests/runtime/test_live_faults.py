@@ -171,4 +171,4 @@ def test_memory_does_not_grow_with_reopenings():
     script = Path(__file__).with_name("reopenings.py")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
     growth_mb = float(subprocess.check_output([sys.executable, script], env=environment, timeout=50))
-    assert growth_mb < 12 * 4.6  # a heap may keep part of a frame at its end, and without the release keeps several
+    assert growth_mb < 8 * 4.6  # the frames that are in use at once, and none for each reopening
