@@ -31,7 +31,7 @@ def merged(picture: Picture, labels: list[Annotation], fruits: list[Fruit], ids:
             i for i in np.flatnonzero(is_part[row]).tolist() if i in kept and _may_join(labels[i], ids[fruit.label])
         ]
         if sure[row] and len(parts) > 1 and box_ious(new[row], _around(old[parts]))[0, 0] > JOINED_IOU:
-            added.append(_joined(picture, [kept.pop(index) for index in parts], _around(old[parts])))
+            added.append(joined(picture, [kept.pop(index) for index in parts]))
         elif not known[row]:
             x0, y0, x1, y1 = fruit.box
             label = Annotation(picture.id, ids[fruit.label], (x0, y0, x1 - x0, y1 - y0), score=round(fruit.score, 3))
@@ -59,7 +59,8 @@ def _around(boxes: Array) -> Array:
     return np.append(boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0))
 
 
-def _joined(picture: Picture, parts: list[Annotation], box: Array) -> Annotation:
+def joined(picture: Picture, parts: list[Annotation]) -> Annotation:
+    box = _around(np.array([part.box for part in parts]))
     patches = [patch for part in parts if (patch := part.patch(picture.width, picture.height))]
     whole = Patch(0, 0, union(patches, (picture.height, picture.width))).tight() if len(patches) == len(parts) else None
     bbox = *box[:2].tolist(), *(box[2:] - box[:2]).tolist()
