@@ -142,9 +142,7 @@ class Census:
 
     def finish(self, skipped: list[str]) -> Pass:
         self._keep_last_picture({})
-        verdicts = {key: self._objection(self._tracks[key], sure) for key, sure in _confidence(self._tracks).items()}
-        kept = {key: self._tracks[key] for key, verdict in verdicts.items() if not verdict}
-        groups = sorted(_same_fruit(kept, merge=bool(self._tracker)), key=self._has_fallen)
+        groups = sorted(self.fruit_tracks(), key=self._has_fallen)
         ids = {key: number for number, group in enumerate(groups, 1) for key in group}
         direction = self._way.direction if self._has_depth else None
         every = [self._counted(number, group, direction) for number, group in enumerate(groups, 1)]
@@ -152,7 +150,7 @@ class Census:
         fruits, fallen = every[:hanging], every[hanging:]
         pictures, thumbnails = self._pictures.finish(ids, fruits, fallen)
         photos = [self._photo(index, ids) for index in range(len(self._files))]
-        range_m = statistics.median([track.range_m for track in kept.values() if track.range_m] or [0])
+        range_m = statistics.median([*filter(None, (self._tracks[key].range_m for key in ids))] or [0])
         return Pass(
             frames=self._frames,
             tracked=bool(self._tracker),
@@ -160,7 +158,7 @@ class Census:
             position_frame=self._base_frame,
             length_m=None if direction is None else round(self._way.length_m, 2),
             fruits=fruits,
-            left_out=dict(Counter(filter(None, verdicts.values()))),
+            left_out=dict(Counter(filter(None, self._verdicts().values()))),
             lost_frames=self._tracker.lost_frames if self._tracker else 0,
             restarts=self._tracker.resets if self._tracker else 0,
             quality=self._meter.quality(),
@@ -176,6 +174,14 @@ class Census:
             unposed_frames=self._faults.unposed_frames,
             no_pose=self._faults.no_pose,
         )
+
+    def fruit_tracks(self) -> list[list[int]]:
+        """The tracks of each fruit that counts."""
+        kept = {key: self._tracks[key] for key, verdict in self._verdicts().items() if not verdict}
+        return _same_fruit(kept, merge=bool(self._tracker))
+
+    def _verdicts(self) -> dict[int, str]:
+        return {key: self._objection(self._tracks[key], sure) for key, sure in _confidence(self._tracks).items()}
 
     def _objection(self, track: _Track, sure: bool) -> str:
         if track.far > track.near:
