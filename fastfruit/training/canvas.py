@@ -13,7 +13,7 @@ from fastfruit.training.layers import IGNORED, PATCH, Instance, Layer
 
 SIZE = 256
 MAX_BOXES = 64
-OUTLINED_PER_SAMPLE = 6
+OUTLINED_PER_SAMPLE = 4
 MIN_VISIBLE = 0.15  # a fruit with less in sight is ignored
 
 
@@ -86,7 +86,7 @@ class Canvas:
         masks = np.zeros((OUTLINED_PER_SAMPLE, 2, PATCH, PATCH), np.uint8)
         to_patch = np.tile(np.eye(3, dtype=np.float32), (OUTLINED_PER_SAMPLE, 1, 1))
         known = np.zeros((OUTLINED_PER_SAMPLE, 2), np.float32)
-        poses = np.full((OUTLINED_PER_SAMPLE, 11), np.nan, np.float32)  # points, seen, tilt, ordered
+        poses = np.full((OUTLINED_PER_SAMPLE, 15), np.nan, np.float32)  # points, seen, tilt, ordered
         placed = sorted(self._placed, key=lambda pair: rng.exponential() / _worth(*pair))
         for row, (instance, box) in enumerate(placed[:MAX_BOXES]):
             boxes[row], labels[row] = box, instance.label
@@ -109,7 +109,7 @@ class Canvas:
 
 
 def _in_sight(pose: Pose, clear: Array) -> Pose:
-    x, y = np.nan_to_num(pose.points).round().astype(int).T
+    x, y = np.nan_to_num(pose.points[: len(pose.seen)]).round().astype(int).T
     inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < SIZE)
     return replace(pose, seen=pose.seen * (inside & (clear[y.clip(0, SIZE - 1), x.clip(0, SIZE - 1)] > 128)))
 

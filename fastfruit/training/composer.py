@@ -181,7 +181,7 @@ class Composer:
             touching = at + rng.normal(0, 0.6 * fruit_px, 2)
             at = touching if self._chance(0.4) else rng.uniform(0, SIZE, 2)
             cutout = self._pick(groups[self._draw(weights)])
-            from_layer = self._pose(cutout.middle, at, fruit_px * rng.lognormal(0, 0.18) / cutout.fruit_px, 0.5)
+            from_layer = self._hanging(cutout, at, fruit_px * rng.lognormal(0, 0.18) / cutout.fruit_px)
             shade = log_uniform(rng, 0.28, 0.9) if self._chance(0.4) else rng.uniform(0.8, 1.25)
             if self._chance(0.12) and self._photos.without_fruit:
                 # The same edge around something else, so that a pasted edge is no clue.
@@ -190,6 +190,16 @@ class Composer:
                 canvas.place_behind(ball, from_layer @ self._stretch(cutout), self._tint(max(shade, 0.6) ** 0.5))
             else:
                 canvas.place_behind(cutout, from_layer, self._tint(shade, hue=0.13, fade=0.45) @ self._ripeness(cutout))
+
+    def _hanging(self, cutout: Layer, at: Array, scale: float) -> Array:
+        """Photos show fruit at any angle. On the plant, its top is mostly up."""
+        pose = (instance := cutout.instances[0]).pose
+        if pose is None or not np.isfinite(pose.points[1:3]).all() or self._chance(0.3):
+            return self._pose(cutout.middle, at, scale, 0.5)
+        x, y = instance.from_patch[:2, :2] @ (pose.points[2] - pose.points[1])
+        angle_deg = self._rng.normal(-np.degrees(np.arctan2(x, y)), 14)
+        upright = np.vstack([cv2.getRotationMatrix2D(cutout.middle.tolist(), angle_deg, 1), [0, 0, 1]])
+        return np.asarray(self._pose(cutout.middle, at, scale, 0) @ upright)
 
     def _ripeness(self, cutout: Layer) -> Array:
         """Shops sell ripe fruit, and a plant also carries green ones."""

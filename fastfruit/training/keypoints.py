@@ -1,27 +1,47 @@
-"""Derives a fruit's two ends from its mask and colours, where the labels give no keypoints."""
+"""Derives the keypoints that the labels do not give, from a fruit's mask and colours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from fastfruit.arrays import Array
+from fastfruit.detections.outlines import as_complex, as_pixels
 
 ELONGATED = 1.7
 CALYX_SHARES = (0.006, 0.25)  # of the fruit's area
+MIN_AXIS = 0.45  # of the fruit's width: a shorter one points at the camera, and has no left and right
+WIDTH_POWER = 24  # the rim points lie in the middle of the stretch that is nearly the widest
+NO_RIM = np.full((2, 2), np.nan)
 
 
 @dataclass(frozen=True)
 class Pose:
-    """What is known of the peduncle, the top and the bottom. NaN is unknown."""
+    """What is known of a fruit's keypoints. NaN is unknown."""
 
-    points: Array  # 3×2 pixels
-    seen: Array  # 3: 1 or 0
+    points: Array  # 5×2 pixels, in the order of LEARNED_KEYPOINTS
+    seen: Array  # of the first three: 1 or 0
     tilt: float = np.nan  # the sine of the top's lean towards the camera
     ordered: bool = True  # False if the top may be either end
 
     def moved(self, matrix: Array) -> "Pose":
-        return Pose(self.points @ matrix[:2, :2].T + matrix[:2, 2], self.seen, self.tilt, self.ordered)
+        points = self.points[[0, 1, 2, 4, 3]] if np.linalg.det(matrix[:2, :2]) < 0 else self.points
+        return replace(self, points=points @ matrix[:2, :2].T + matrix[:2, 2])
+
+    def with_rim(self, whole: Array, corner: tuple[int, int]) -> "Pose":
+        """As in the paper, left and right end the widest chord across the axis. `whole` starts at `corner`."""
+        top, bottom = as_complex(self.points[1:3])
+        if np.isfinite(self.points[3:]).all() or not abs(bottom - top) > MIN_AXIS * min(whole.shape) or not whole.any():
+            return self
+        down = (bottom - top) / abs(bottom - top)
+        local = as_complex(np.argwhere(whole)[:, ::-1] + np.array(corner, float)) / down
+        rows = ((local.real - local.real.min()) / 2).astype(int)
+        weights = (np.bincount(rows) / np.bincount(rows).max()) ** WIDTH_POWER
+        chord = local[np.abs(local.real - np.average(local.real, weights=weights[rows])) < 1.5]
+        if not len(chord):
+            return self
+        rim = (chord.real.mean() + 1j * np.array([chord.imag.max(), chord.imag.min()])) * down
+        return replace(self, points=np.vstack([self.points[:3], as_pixels(rim)]))
 
 
 def derive_pose(color: Array, mask: Array) -> Pose | None:
@@ -47,7 +67,7 @@ def _derive(color: Array, mask: Array) -> Pose | None:
         top, bottom = calyx, _end(pixels[np.abs((pixels - middle) @ [-axis[1], axis[0]]) < 2], axis)
     else:
         return None
-    return Pose(np.array([[np.nan, np.nan], top, bottom]), np.array([np.nan, 1, 1]), ordered=calyx is not None)
+    return Pose(np.vstack([[np.nan, np.nan], top, bottom, NO_RIM]), np.array([np.nan, 1, 1]), ordered=calyx is not None)
 
 
 def _end(pixels: Array, direction: Array) -> Array:

@@ -45,6 +45,8 @@ class Instance:
         step_y, step_x = (np.array(visible.shape) + 2 * pad) / PATCH
         x, y = corner[0] - pad + (step_x - 1) / 2, corner[1] - pad + (step_y - 1) / 2
         from_patch = np.array([[step_x, 0, x], [0, step_y, y], [0, 0, 1]])
+        if pose and whole is not None:
+            pose = pose.with_rim(whole, corner)
         in_patch = pose and pose.moved(np.linalg.inv(from_patch))
         return cls(label, from_patch, patch(visible), None if whole is None else patch(whole), outlined, in_patch)
 

@@ -12,7 +12,7 @@ from fastfruit.training.layers import PATCH
 
 Batch = dict[str, Tensor]
 
-SHORTLIST, PROPOSALS_PER_SAMPLE = 64, 7
+SHORTLIST, PROPOSALS_PER_SAMPLE = 64, 4
 UNSURE_WEIGHT = 0.06  # of background that may be an unlabelled fruit
 TOO_LARGE_PX = 1.4 * LARGEST_FRUIT_PX  # larger fruit is background; between the two it is ignored
 
@@ -144,23 +144,23 @@ def keypoint_losses(heat: Tensor, pose: Tensor, boxes: Tensor, batch: Batch) -> 
     own, size = OUTLINED_PER_SAMPLE, heat.shape[-1]
     heat, pose = (part.float().unflatten(0, (len(boxes), -1))[:, :own].flatten(0, 1) for part in (heat, pose))
     truth = batch["poses"].masked_fill((batch["labels"][:, :own] < 0)[..., None], torch.nan).flatten(0, 1)
-    points, seen, tilt, ordered = truth.split([6, 3, 1, 1], 1)
+    points, seen, tilt, ordered = truth.split([10, 3, 1, 1], 1)
     middles, sides = _middles_and_sides(boxes[:, :own].flatten(0, 1))
     spans = WINDOW_MARGIN * sides.amax(-1).clamp(min=1)[:, None, None]
-    cells = (points.unflatten(1, (3, 2)) + 0.5 - middles[:, None]) / spans * size + (size - 1) / 2
+    cells = (points.unflatten(1, (5, 2)) + 0.5 - middles[:, None]) / spans * size + (size - 1) / 2
     placed = ((cells >= 0) & (cells <= size - 1)).all(-1)
     across, down = (1 - (cells.nan_to_num()[..., None] - torch.arange(size, device=heat.device)).abs()).relu().unbind(2)
     targets = (down[..., None] * across[..., None, :] * placed[..., None, None]).flatten(2)
     surprise = -heat.flatten(2).log_softmax(-1)
-    as_given, swapped = (surprise * targets).sum((1, 2)), (surprise * targets[:, [0, 2, 1]]).sum((1, 2))
+    as_given, swapped = (surprise * targets).sum((1, 2)), (surprise * targets[:, [0, 2, 1, 4, 3]]).sum((1, 2))
     place = torch.where(ordered[:, 0] == 0, torch.minimum(as_given, swapped), as_given)
 
     def mean_where_known(errors: Tensor, values: Tensor) -> Tensor:
         return (errors * values.isfinite()).sum() / values.isfinite().sum().clamp(min=1)
 
-    seen = torch.where(cells.isfinite().all(-1), seen * placed, seen)
+    seen = torch.where(cells[:, :3].isfinite().all(-1), seen * placed[:, :3], seen)
     return {
-        "place": 0.3 * place.sum() / placed.sum().clamp(min=1),
+        "place": 0.5 * place.sum() / placed.sum().clamp(min=1),
         "seen": 0.3 * mean_where_known(_cross_entropy(pose[:, :3], seen.nan_to_num()), seen),
         "tilt": mean_where_known(
             functional.smooth_l1_loss(pose[:, 3:], tilt.nan_to_num(), reduction="none", beta=0.1), tilt

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fastfruit.inference.layout import LEARNED_KEYPOINTS, ModelInfo
+from fastfruit.inference.layout import AXIS_KEYPOINTS, LEARNED_KEYPOINTS, ModelInfo
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 INPUT_SCALE = 1 / 58  # ImageNet's spread; the first batch norm takes out the mean
@@ -123,7 +123,7 @@ class Head(nn.Module):
 class Outliner(nn.Module):
     """For each crop: class logits, and logit maps of the fruit's visible part and of its whole.
 
-    With keypoints, also a heat map for each, and a pose: the logit that each is seen, then the fruit's tilt.
+    With keypoints, also a heat map for each, and a pose: the logit that each on the axis is seen, then the tilt.
     """
 
     def __init__(self, info: ModelInfo) -> None:
@@ -148,7 +148,7 @@ class Outliner(nn.Module):
         self.has_keypoints = info.keypoints
         if info.keypoints:
             self.heat = nn.Sequential(_conv(48, 24, 1), nn.Conv2d(24, len(LEARNED_KEYPOINTS), 3, padding=1))
-            self.pose = nn.Sequential(_conv(160, 64, 1), nn.Conv2d(64, len(LEARNED_KEYPOINTS) + 1, 1))
+            self.pose = nn.Sequential(_conv(160, 64, 1), nn.Conv2d(64, len(AXIS_KEYPOINTS) + 1, 1))
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
         at_4 = self.to_4(self.stem(crops if self.input_scale == 1 else crops * self.input_scale))

@@ -126,7 +126,7 @@ def _labelled_pose(annotation: Annotation) -> Pose | None:
         return None
     rows = np.reshape(annotation.keypoints, (-1, 3))[[KEYPOINTS.index(name) for name in LEARNED_KEYPOINTS]]
     return (
-        Pose(np.where(rows[:, 2:] > 0, rows[:, :2] - 0.5, np.nan), (rows[:, 2] == 2).astype(float))
+        Pose(np.where(rows[:, 2:] > 0, rows[:, :2] - 0.5, np.nan), (rows[:3, 2] == 2).astype(float))
         if rows[:, 2].any()
         else None
     )
@@ -182,10 +182,15 @@ def _cutout(label: int, bgra: Array, mask: Array, pose: Pose | None) -> Layer:
     # The edge is drawn a little inside the mask, where no background is mixed into the colour.
     alpha = np.clip((smooth - 0.62) * 3 + 0.5, 0, 1)
     image = (np.pad(bgra, ((pad, pad), (pad, pad), (0, 0)), "edge") * alpha[..., None]).astype(np.uint8)
-    padded_pose = pose and pose.moved(np.array([[1, 0, pad], [0, 1, pad]]))
+    padded_pose = pose and _without_stalk(pose).moved(np.array([[1, 0, pad], [0, 1, pad]]))
     instance = Instance.from_masks(label, (0, 0), alpha > 0.5, alpha > 0.5, pose=padded_pose)
     bulk_px = np.clip(1.3 * np.sqrt(mask.sum()), 0.6 * max(mask.shape), max(mask.shape))
     return Layer(Pyramid(image), [instance], float(bulk_px))
+
+
+def _without_stalk(pose: Pose) -> Pose:
+    """A cut-out may have lost it."""
+    return replace(pose, points=np.vstack([[np.nan] * 2, pose.points[1:]]), seen=np.append(np.nan, pose.seen[1:]))
 
 
 def is_leafy(photo: Layer) -> bool:

@@ -14,7 +14,7 @@ from fastfruit.scenes.mesh import Mesh
 from fastfruit.scenes.props import random_prop
 from fastfruit.scenes.species import SPECIES
 from fastfruit.scenes.vegetables import VEGETABLES
-from fastfruit.training.keypoints import Pose
+from fastfruit.training.keypoints import NO_RIM, Pose
 from fastfruit.training.layers import Instance, Layer
 
 FRUIT_M = 0.074
@@ -142,4 +142,4 @@ def _pose(view: View, fruit: FruitTruth) -> Pose | None:
     unhidden = (view.depth_m[y, x] == 0) | (view.depth_m[y, x] > fruit.keypoints_m[:, 2] - 0.012)
     unhidden[1:] |= view.ids[y, x][1:] == fruit.id  # an end that lies just behind its own shoulder can still be placed
     tilt = unit(fruit.keypoints_m[2] - fruit.keypoints_m[1]) @ unit(fruit.center_m)
-    return Pose(pixels, (inside & unhidden).astype(float), float(tilt))
+    return Pose(np.vstack([pixels, NO_RIM]), (inside & unhidden).astype(float), float(tilt))

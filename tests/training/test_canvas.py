@@ -10,6 +10,7 @@ from fastfruit.inference.layout import ModelInfo
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.training.canvas import SIZE, Canvas
 from fastfruit.training.composer import Composer
+from fastfruit.training.keypoints import NO_RIM, Pose
 from fastfruit.training.layers import IGNORED, Instance, Layer
 from fastfruit.training.photos import load_photos
 
@@ -54,3 +55,14 @@ def test_a_seed_gives_one_stream_of_labelled_pictures(tmp_path, view):
     samples = [(first.sample(), second.sample()) for _ in range(25)]
     assert all(np.array_equal(a[key], b[key], equal_nan=True) for a, b in samples for key in a)
     assert sum((sample["labels"] == 0).sum() for sample, _ in samples) > 50
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_rim_points_end_the_widest_chord_and_left_stays_left_in_a_mirror(mirrored):
+    pear = cv2.fillPoly(np.zeros((101, 61), np.uint8), [np.array([[30, 0], [60, 70], [30, 100], [0, 70]])], 255)
+    pose = Pose(np.vstack([[np.nan, np.nan], [30, 0], [30, 100], NO_RIM]), np.array([np.nan, 1, 1]))
+    layer = Layer(Pyramid(cv2.merge([pear] * 4)), [Instance.from_masks(0, (0, 0), pear, pear, pose=pose)], 81)
+    canvas = Canvas()
+    canvas.place_behind(layer, np.array([[-1.0, 0, 160], [0, 1, 50], [0, 0, 1]]) if mirrored else at(100, 50))
+    points = canvas.targets(np.random.default_rng(0))["poses"][0, :10].reshape(5, 2)
+    np.testing.assert_allclose(points[1:], [[130, 50], [130, 150], [100, 120], [160, 120]], atol=2.5)

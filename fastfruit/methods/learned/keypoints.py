@@ -1,4 +1,4 @@
-"""A vegetable's six keypoints: three from the mask network's heat maps, and three from the outline between its ends."""
+"""A vegetable's six keypoints. The heat maps give its axis and its widest chord, and the outline their exact ends."""
 
 from dataclasses import replace
 
@@ -8,8 +8,8 @@ from fastfruit.arrays import Array
 from fastfruit.crops import KEYPOINTS
 from fastfruit.detections import Detections
 from fastfruit.detections.outlines import as_complex, as_pixels
-from fastfruit.detections.spines import MIDDLE, find_spines
-from fastfruit.inference.layout import HEAT_STRIDE, LEARNED_KEYPOINTS
+from fastfruit.detections.spines import MIDDLE, Spines, find_spines
+from fastfruit.inference.layout import AXIS_KEYPOINTS, HEAT_STRIDE
 from fastfruit.methods.learned.mask_network import MaskMaps
 
 SEEN_LOGITS = np.array([0.0, -1.5, -1.5])  # an arm cuts at the peduncle, so that one needs the most belief
@@ -23,7 +23,9 @@ def add_spines(found: Detections, maps: MaskMaps) -> Detections:
     downward, tilts = np.tile([0.0, 1.0], (len(found), 1)), np.zeros(len(found))
     if maps.pose is not None:
         points, _ = _learned_points(found, maps)
-        downward, tilts = points[:, 2] - points[:, 1], maps.pose[:, 3].astype(float)
+        _, top, bottom, *rim = as_complex(points).T
+        across = rim[1] - rim[0] if rim else 0
+        downward, tilts = as_pixels(bottom - top + 1j * across), maps.pose[:, 3].astype(float)
     return replace(found, spines=find_spines(found.outlines, found.of_crops("shape"), downward, tilts))
 
 
@@ -32,9 +34,9 @@ def add_keypoints(found: Detections, maps: MaskMaps) -> Detections:
     if maps.heat is None or found.spines is None or (found.keypoint_names and not _has_learned_names(found)):
         return found
     (points, seen), spines = _learned_points(found, maps), found.spines
-    peduncle, top, _ = as_complex(points).T
-    left, right = spines.chords[:, MIDDLE].T
-    center = (left + right) / 2
+    peduncle, top, _, *rim = as_complex(points).T
+    center = spines.chords[:, MIDDLE].mean(axis=1)
+    left, right = _chord_near(spines, np.mean(rim, axis=0) if rim else center).T
     strays = spines.long & (np.abs(top - spines.ends[:, 0]) > np.abs(right - left))
     pixels = np.column_stack(
         [peduncle, np.where(strays, spines.ends[:, 0], top), left, spines.ends[:, 1], right, center]
@@ -45,18 +47,28 @@ def add_keypoints(found: Detections, maps: MaskMaps) -> Detections:
     return replace(found, keypoints=keypoints, keypoint_names=KEYPOINTS)
 
 
+def _chord_near(spines: Spines, places: Array) -> Array:
+    """Between the two nearest stations."""
+    middles, rows = spines.chords.mean(axis=2), np.arange(len(places))
+    first = np.abs((middles[:, 1:] + middles[:, :-1]) / 2 - places[:, None]).argmin(axis=1)
+    before, after = spines.chords[rows, first], spines.chords[rows, first + 1]
+    step = (after - before).mean(axis=1)
+    fractions = ((places - middles[rows, first]) * step.conj()).real / (np.abs(step) ** 2 + 1e-9)
+    return np.asarray(before + fractions.clip(0, 1)[:, None] * (after - before))
+
+
 def _has_learned_names(found: Detections) -> bool:
-    return {*LEARNED_KEYPOINTS} <= {*found.keypoint_names}
+    return {*AXIS_KEYPOINTS} <= {*found.keypoint_names}
 
 
 def _learned_points(found: Detections, maps: MaskMaps) -> tuple[Array, Array]:
-    """The peduncle, the top and the bottom, and whether each is seen. The detector's own come first."""
+    """The points, and whether each on the axis is seen. A detector's own axis comes first."""
     assert maps.heat is not None and maps.pose is not None
     points = _peaks(maps.heat, maps.windows)
     if found.keypoints is None or not _has_learned_names(found):
         return points, maps.pose[:, :3] > SEEN_LOGITS
-    given = found.keypoints[:, [*map(found.keypoint_names.index, LEARNED_KEYPOINTS)]]
-    return np.where(np.isfinite(given), given, points), np.isfinite(given[..., 0])
+    given = found.keypoints[:, [*map(found.keypoint_names.index, AXIS_KEYPOINTS)]]
+    return np.where(np.isfinite(given), given, points[:, :3]), np.isfinite(given[..., 0])
 
 
 def _peaks(heat: Array, windows: Array) -> Array:

@@ -24,8 +24,8 @@ class MaskMaps(Rows):
     chroma: Array  # N: grey levels of red, yellow or green in the window's middle
     class_scores: Array  # N×classes: the probability of each
     logits: Array  # N×2×size²: the visible part, and the whole fruit
-    heat: Array | None = None  # N×3 maps, for a model with keypoints
-    pose: Array | None = None  # N×4: the logit that each is seen, and the fruit's tilt
+    heat: Array | None = None  # for a model with keypoints: N maps of each that it has learnt
+    pose: Array | None = None  # N×4: the logit that each on the axis is seen, and the fruit's tilt
 
     def decode(self, color: Array, *, spheres: bool) -> tuple[Masks, Array]:
         """Full-resolution visible masks, and amodal outlines that follow the image's edges."""
