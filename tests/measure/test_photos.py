@@ -1,5 +1,8 @@
+import json
+
 import cv2
 import numpy as np
+import pypdfium2
 import pytest
 from PIL import ExifTags, Image
 from support import exact_result, spheres_frame
@@ -110,3 +113,18 @@ def test_scales_that_cannot_be_used_are_refused():
             Config(**settings)
     with pytest.raises(InputError, match="cannot tell a ball"):
         Pipeline(method="gray-patch", ball_mm=65)
+
+
+def test_the_printed_card_sizes_a_photo_on_the_command_line(cli, view, tmp_path):
+    by_depth = Pipeline().process(view.frame()).fruits[0]
+    assert cli("marker", "--out", tmp_path / "card.pdf")[0] == 0
+    px_per_mm = view.camera.fx / 1000 / by_depth.center_m[2]
+    page = pypdfium2.PdfDocument(tmp_path / "card.pdf")[0].render(4 * px_per_mm * 25.4 / 72).to_numpy()
+    page = cv2.resize(page[..., :3], None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    color = cv2.copyMakeBorder(view.color, *[len(page)] * 4, cv2.BORDER_CONSTANT)
+    color[: len(page), : page.shape[1]] = page
+    cv2.imwrite(str(tmp_path / "photo.png"), color)
+    status, out, _ = cli("run", tmp_path / "photo.png", "--marker-mm", "70", "--json")
+    middle_px = np.reshape(by_depth.box, (2, 2)).mean(axis=0) + len(page)
+    fruit = min(json.loads(out)["fruits"], key=lambda f: np.abs(np.reshape(f["box"], (2, 2)) - middle_px).sum())
+    assert (status, fruit["diameter_mm"]) == (0, pytest.approx(by_depth.diameter_mm, rel=0.08))
