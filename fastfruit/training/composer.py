@@ -228,7 +228,7 @@ class Composer:
             photos = self._leafy if self._leafy and self._chance(0.5) else self._photos.without_fruit
             self._cover(canvas, photos, float(np.clip(fruit_px, 22, 70)) * self._closeness())
         else:
-            self._cover(canvas, self._photos.with_fruit, min(fruit_px, 100))
+            self._cover(canvas, self._by_class[self._draw(self._weights)], min(fruit_px, 100))
 
     def _cover(self, canvas: Canvas, photos: Sequence[Layer], fruit_px: float) -> None:
         for attempt in range(5 if photos else 0):

@@ -14,6 +14,7 @@ Batch = dict[str, Tensor]
 
 SHORTLIST, PROPOSALS_PER_SAMPLE = 64, 4
 UNSURE_WEIGHT = 0.06  # of background that may be an unlabelled fruit
+CROWD = 10  # fruit; an image with more counts no more, or a few piles in a shop would outweigh all of the trees
 TOO_LARGE_PX = 1.4 * LARGEST_FRUIT_PX  # larger fruit is background; between the two it is ignored
 
 
@@ -56,7 +57,8 @@ def detector_losses(cells: Cells, batch: Batch) -> Batch:
 
     # A large fruit has many cells, and counts only a little more than a small one.
     counts = torch.zeros_like(longest).scatter_add_(1, owner, positive.float())
-    positive_weight = positive * counts.gather(1, owner).clamp(min=1) ** -0.6 * 2
+    image_weight = CROWD / wanted.sum(1, keepdim=True).clamp(min=CROWD)
+    positive_weight = positive * counts.gather(1, owner).clamp(min=1) ** -0.6 * 2 * image_weight
     total = positive_weight.sum().clamp(min=1)
     iou, hull_iou = _overlaps(cells.boxes, boxes.gather(1, owner[..., None].expand(-1, -1, 4)))
     target = positive * (0.3 + 0.7 * iou.detach())
@@ -65,7 +67,8 @@ def detector_losses(cells: Cells, batch: Batch) -> Batch:
     # Part of a fruit that is too large for the detector is no fruit, also where other fruit may be unlabelled.
     across, down = _offsets(cells, middles, sides.clamp(min=1), longest >= TOO_LARGE_PX)
     on_giant = (across.square() + down.square()).amin(-1).flatten(1) < 0.1
-    weight = torch.where(positive, positive_weight, torch.maximum(cells.background_weight, 0.5 * on_giant) * ~ignored)
+    background_weight = torch.maximum(cells.background_weight, 0.5 * on_giant) * ~ignored * image_weight
+    weight = torch.where(positive, positive_weight, background_weight)
     return {
         "score": 2 * (focal * weight).sum() / total,
         "class": 0.4 * (surprise * positive_weight).sum() / total,
