@@ -91,12 +91,10 @@ def compare_keypoints(data: Path) -> bool:
 
 
 def compare_kernels(data: Path) -> bool:
-    print(f"\n{'kernel':14} {'size':12} {'peer':17}  own ms  peer ms faster goal shortfall")
+    print(f"\n{'kernel':14} {'size':12} {'peer':17}  own ms  peer ms faster goal worst shortfall")
     all_met = True
     for contest in (contest for factor in (1, 10) for contest in contests(data, factor)):
-        shortfall = np.mean(
-            [contest.shortfall(item, contest.ours(item), contest.theirs(item)) for item in contest.inputs]
-        )
+        shortfall = max(contest.shortfall(item, contest.ours(item), contest.theirs(item)) for item in contest.inputs)
         runs, deadline = [], time.perf_counter() + 1.5
         while time.perf_counter() < deadline:
             runs += [(timed_ms(contest.theirs, item)[0], timed_ms(contest.ours, item)[0]) for item in contest.inputs]

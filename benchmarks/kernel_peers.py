@@ -14,6 +14,8 @@ from skimage.feature import graycomatrix, graycoprops
 import fastfruit
 from fastfruit import kernels
 
+SAMPLED_PATCHES = 12_000  # as in patch_kmeans
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -76,9 +78,23 @@ def patches_of(features: np.ndarray) -> np.ndarray:
     return np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1)).astype(np.float32).reshape(-1, 27)
 
 
-def opencv_kmeans(patches: np.ndarray) -> np.ndarray:
+def opencv_kmeans(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and centres."""
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1.0)
-    return cv2.kmeans(patches, 2, None, stop, 1, cv2.KMEANS_PP_CENTERS)[1].ravel()
+    _, labels, centers = cv2.kmeans(patches, 2, None, stop, 1, cv2.KMEANS_PP_CENTERS)
+    return labels.ravel(), centers
+
+
+def opencv_sampled_kmeans(bgr: np.ndarray, patches: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """As our kernel works: centres from a sample of the patches, then a convolution to label each pixel."""
+    first, second = opencv_kmeans(patches.take(rows, axis=0))[1]
+    planes = zip(cv2.split(bgr), (second - first).reshape(3, 3, 3), strict=True)
+    blue, green, red = (
+        cv2.filter2D(plane, cv2.CV_32F, weights, borderType=cv2.BORDER_REPLICATE) for plane, weights in planes
+    )
+    return (
+        (cv2.add(cv2.add(blue, green, blue), red, blue) > (second @ second - first @ first) / 2).view(np.uint8).ravel()
+    )
 
 
 def skimage_glcm(gray: np.ndarray) -> list[float]:
@@ -92,7 +108,7 @@ def contests(data: Path, factor: int) -> Iterator[Contest]:
         frame
         for name in ("apples-lab-rgbd", "apples-tof-rgbd", "apples-stereo-rgbd")
         for frame in fastfruit.open(data / "eval" / name)
-    ][::2]
+    ]
 
     def sized(width: int, height: int) -> tuple[tuple[int, int], str]:
         size = round(width * factor**0.5), round(height * factor**0.5)
@@ -103,19 +119,19 @@ def contests(data: Path, factor: int) -> Iterator[Contest]:
 
     size, name = sized(512, 424)
     yield Contest(
-        "slic", "fast-slic, AVX2", name, 2,
+        "slic", "fast-slic, AVX2", name, 3,
         [(bgr, bgr[..., ::-1].copy()) for bgr in colors(size)],
         lambda pair: kernels.slic(pair[0], 600, 10),
         lambda pair: fast_slic(pair[1]),
-        lambda pair, ours, theirs: explained_variance(pair[0], theirs) - explained_variance(pair[0], ours), 0.01,
+        lambda pair, ours, theirs: explained_variance(pair[0], theirs) - explained_variance(pair[0], ours), 0,
     )  # fmt: skip
     yield Contest(
-        "vorticity", "OpenCV", name, 2,
+        "vorticity", "OpenCV", name, 3,
         [cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST) * np.float32(0.001) for frame in frames],
         kernels.vorticity, opencv_vorticity, lambda _, ours, theirs: np.abs(ours - theirs).mean(), 0.005,
     )  # fmt: skip
     yield Contest(
-        "rough_edge", "cv2.morphologyEx", name, 2,
+        "rough_edge", "cv2.morphologyEx", name, 3,
         [(bgr[..., 2] > bgr[..., 1]).view(np.uint8) for bgr in colors(size)],
         kernels.rough_edge, lambda mask: cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)),
         lambda _, ours, theirs: (ours != theirs).mean(), 0,
@@ -130,12 +146,19 @@ def contests(data: Path, factor: int) -> Iterator[Contest]:
         kernels.density_peaks, scipy_density_peaks, lambda _, ours, theirs: np.abs(ours[0] / theirs[0] - 1).max(), 1e-4,
     )  # fmt: skip
     size, name = sized(1000, 750)
-    yield Contest(
-        "patch_kmeans", "cv2.kmeans", name, 8,
-        [(bgr, patches_of(bgr)) for bgr in colors(size)[:: 1 if factor == 1 else 3]],
-        lambda pair: kernels.patch_kmeans(pair[0]), lambda pair: opencv_kmeans(pair[1]),
-        lambda pair, ours, theirs: within_clusters(pair[1], ours.ravel()) / within_clusters(pair[1], theirs) - 1, 0.002,
-    )  # fmt: skip
+    inputs = []
+    for bgr in colors(size)[:: 2 if factor == 1 else 6]:
+        patches = patches_of(bgr)
+        inputs.append((bgr, patches, np.sort(np.random.default_rng(0).integers(len(patches), size=SAMPLED_PATCHES))))
+    for peer, goal, theirs in (
+        ("cv2.kmeans", 8, lambda item: opencv_kmeans(item[1])[0]),
+        ("the same, sampled", 3, lambda item: opencv_sampled_kmeans(*item)),
+    ):
+        yield Contest(
+            "patch_kmeans", peer, name, goal, inputs, lambda item: kernels.patch_kmeans(item[0]), theirs,
+            lambda item, ours, theirs: within_clusters(item[1], ours.ravel()) / within_clusters(item[1], theirs) - 1,
+            0.002,
+        )  # fmt: skip
     for size, name in (sized(64, 64), sized(400, 300)):
         yield Contest(
             "glcm", "scikit-image", name, 4,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastfruit._native import cone_strength, region_colors
+from fastfruit._native import colors_in_cone, cone_strength, region_colors
 from fastfruit.arrays import Array
 from fastfruit.kernels.checks import require_bgr, require_plane
 
@@ -20,6 +20,16 @@ def gray_cone(bgr: Array, hue_deg: float, half_angle_deg: float, floor: float) -
     """
     require_bgr(bgr)
     return cone_strength(bgr, math.radians(hue_deg), math.radians(half_angle_deg), math.radians(ALLIED_DEG), floor)
+
+
+def cone_colors(bgr: Array, hue_deg: float, half_angle_deg: float, knee: float) -> tuple[Array, Array]:
+    """Each colour's part at right angles to the grey axis, as H×W×3 uint8 about 128; and `gray_cone`'s second picture.
+
+    Hues outside the cone give 128. The length follows the saturation, so that shade changes it little, and is half of
+    its greatest at the saturation `knee`.
+    """
+    require_bgr(bgr)
+    return colors_in_cone(bgr, math.radians(hue_deg), math.radians(half_angle_deg), math.radians(ALLIED_DEG), knee)
 
 
 def mean_colors(bgr: Array, labels: Array) -> Array:

@@ -58,43 +58,33 @@ Dense<float> region_colors(py::array_t<uint8_t, 0> bgr, py::array_t<int32_t, 0> 
 }
 
 template <class T>
-Dense<uint8_t> nearest_patch(py::array_t<T, 0> features, const Dense<float>& centers) {
-    require_shape(centers, {any, any, any, any}, "centers");
-    const Patches patches{centers.data(), int(centers.shape(0)), int(centers.shape(1)), int(centers.shape(3))};
-    require(centers.size() > 0 && patches.count <= 256 && patches.side % 2 == 1 && centers.shape(2) == patches.side,
-            "centers must be up to 256 square patches of odd size");
-    const auto in = borrow(features, patches.channels, "features");
+Dense<uint8_t> patch_kmeans(py::array_t<T, 0> features, int channels, int clusters, int side) {
+    require(channels >= 1 && channels <= 64 && clusters >= 1 && clusters <= 256 && side % 2 == 1 && side <= 15,
+            "channels, clusters or patch is out of range");
+    const auto in = borrow(features, channels, "features");
     Dense<uint8_t> labels({in.height, in.width});
     py::gil_scoped_release release;
     if constexpr (std::is_same_v<T, float>)
-        kernels().nearest_float_patch(in, patches, writable(labels));
+        kernels().float_patch_kmeans(in, channels, clusters, side, writable(labels));
     else
-        kernels().nearest_byte_patch(in, patches, writable(labels));
+        kernels().byte_patch_kmeans(in, channels, clusters, side, writable(labels));
     return labels;
 }
 
-Dense<float> settle_centers(const Dense<float>& samples, const Dense<float>& seeds, int rounds, float settled) {
-    require_shape(samples, {any, any}, "samples");
-    require_shape(seeds, {any, samples.shape(0)}, "seeds");
-    const auto in_range = [](float value) { return std::abs(value) <= kMaxSample; };
-    require(std::all_of(samples.data(), samples.data() + samples.size(), in_range), "a sample is out of range");
-    const int count = int(samples.shape(1)), dimensions = int(samples.shape(0)), clusters = int(seeds.shape(0));
-    Dense<float> centers(Shape{clusters, dimensions}, seeds.data());
-    py::gil_scoped_release release;
-    kernels().kmeans({samples.data(), count, dimensions, count}, {centers.mutable_data(), clusters, rounds, settled});
-    return centers;
-}
-
+// With three channels, the first picture holds the colours in the cone; with one, their strength.
+template <int Channels>
 py::tuple gray_cone(py::array_t<uint8_t, 0> bgr, float hue, float half_angle, float allied_half_angle, float floor) {
     const auto in = borrow(bgr, 3, "bgr");
     require(std::isfinite(hue) && half_angle > 0 && half_angle < 1.5f && floor > 0.001f && floor < 1,
             "the cone needs a finite hue, a half-angle under 85 degrees, and a floor between 0 and 1");
-    Dense<uint8_t> strength({in.height, in.width}), allied({in.height, in.width});
+    Dense<uint8_t> first(Channels == 1 ? Shape{in.height, in.width} : Shape{in.height, in.width, Channels});
+    Dense<uint8_t> allied({in.height, in.width});
     {
         py::gil_scoped_release release;
-        kernels().gray_cone(in, {hue, half_angle, allied_half_angle, floor}, writable(strength), writable(allied));
+        const auto kernel = Channels == 1 ? kernels().gray_cone : kernels().cone_colors;
+        kernel(in, {hue, half_angle, allied_half_angle, floor}, writable(first), writable(allied));
     }
-    return py::make_tuple(strength, allied);
+    return py::make_tuple(first, allied);
 }
 
 Dense<uint16_t> reproject_depth(py::array_t<uint16_t, 0> depth, py::array_t<float, 0> ray_xs,
@@ -138,13 +128,13 @@ void add_kernels(py::module_& module) {
     });
     module.def("approximate", approximate);
     module.def("cluster_chroma", lab_kmeans);
-    module.def("settle_centers", settle_centers);
     module.def("unit_gradient_curl", vorticity);
     module.def("superpixels", slic);
     module.def("region_colors", region_colors);
-    module.def("nearest_patch", nearest_patch<uint8_t>);
-    module.def("nearest_patch", nearest_patch<float>);
-    module.def("cone_strength", gray_cone);
+    module.def("cluster_patches", patch_kmeans<uint8_t>);
+    module.def("cluster_patches", patch_kmeans<float>);
+    module.def("cone_strength", gray_cone<1>);
+    module.def("colors_in_cone", gray_cone<3>);
 }
 
 }  // namespace fastfruit::bindings

@@ -12,7 +12,6 @@ namespace fastfruit {
 enum class Approximation { lower, upper, boundary };
 
 constexpr int kMaxClusters = 8;
-constexpr int kMaxSample = 4096;
 constexpr int kMaxSegments = 30000;  // with the grid's rounding, their numbers still fit in 16 bits
 
 // `count` square patches, each side×side×channels.
@@ -52,9 +51,6 @@ struct Kernels {
     // Clusters BGR pixels by CIELAB (a, b) into contiguous `labels`, and writes each cluster's (a, b).
     void (*lab_kmeans)(Image<const uint8_t> bgr, int clusters, uint8_t* labels, Point* centers);
 
-    // `samples` has a row for each dimension, and holds whole numbers within ±kMaxSample.
-    void (*kmeans)(Image<const float> samples, const Clusters& clusters);
-
     // Sets `out` to 1 where the bilinear `logits` are positive. Pixel (x, y) reads them at origin + step·(x, y).
     void (*paint_mask)(Image<const float> logits, Point origin, float step, Image<uint8_t> out);
 
@@ -64,13 +60,17 @@ struct Kernels {
     // Numbers connected superpixels from 0, and returns their count.
     int (*slic)(Image<const uint8_t> bgr, int segments, float compactness, Image<int32_t> labels);
 
-    // Labels each pixel with the centre nearest to its patch. The picture's border repeats outwards.
-    void (*nearest_byte_patch)(Image<const uint8_t> features, const Patches& centers, Image<uint8_t> labels);
-    void (*nearest_float_patch)(Image<const float> features, const Patches& centers, Image<uint8_t> labels);
+    // Clusters the square patches about the pixels. The picture's border repeats outwards.
+    void (*byte_patch_kmeans)(Image<const uint8_t> features, int channels, int clusters, int side, Image<uint8_t> out);
+    void (*float_patch_kmeans)(Image<const float> features, int channels, int clusters, int side, Image<uint8_t> out);
 
     // `strength` is 128 on the side of the cone, whose tip lies at its floor. `allied` is 1 for hues near it, and for
     // greys.
     void (*gray_cone)(Image<const uint8_t> bgr, const HueCone& cone, Image<uint8_t> strength, Image<uint8_t> allied);
+
+    // The same, with three channels in place of the strength: each colour's part at right angles to the grey axis,
+    // about 128. It is 128 outside the cone, and has half its greatest length at the saturation `floor`.
+    void (*cone_colors)(Image<const uint8_t> bgr, const HueCone& cone, Image<uint8_t> colors, Image<uint8_t> allied);
 
     // Writes the nearest surface's z in the colour camera's frame, and 0 where no depth pixel lands.
     void (*register_depth)(Image<const uint16_t> depth, const Reprojection& how, Image<uint16_t> out);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <limits>
 #include <numeric>
 
 namespace fastfruit {
@@ -34,19 +36,39 @@ std::vector<int32_t> join_runs(const Runs& all) {
 
 }  // namespace
 
-int label_regions(const Runs& all, std::size_t min_pixels, Image<int32_t> labels) {
+int label_regions(const Runs& all, const std::vector<LabColor>& colors, std::size_t min_pixels, Image<int32_t> labels) {
     const std::vector<int32_t> region = join_runs(all);
-    std::vector<int32_t> value(region.size());  // a region's pixel count, then its number
-    for (std::size_t i = 0; i < region.size(); ++i) value[region[i]] += all.runs[i].end - all.runs[i].start;
+    const int32_t runs = int32_t(region.size());
+    std::vector<int32_t> value(runs);  // a region's pixel count, then its number, or -1 while it has none
+    for (int32_t i = 0; i < runs; ++i) value[region[i]] += all.runs[i].end - all.runs[i].start;
+    std::vector<LabColor> kept;  // by number
+    for (int32_t i = 0; i < runs; ++i) {
+        const bool stands = std::size_t(value[i]) >= std::max<std::size_t>(min_pixels, 1) || i == 0;
+        value[i] = stands ? int32_t(kept.size()) : -1;
+        if (stands) kept.push_back(colors[all.runs[i].label]);
+    }
     constexpr int kBurst = 8;  // runs are short: one fixed write, partly overwritten by the next, avoids a loop
-    int count = 0;
     for (int y = 0; y < labels.height; ++y) {
         int32_t* row = labels.row(y);
+        int32_t below = all.first_of_row[y + 1];
         for (int32_t i = all.first_of_row[y]; i < all.first_of_row[y + 1]; ++i) {
             const Run run = all.runs[i];
-            if (region[i] == i) {
-                const bool stands = i == 0 || std::size_t(value[i]) >= min_pixels;
-                value[i] = stands ? count++ : run.start > 0 ? value[region[i - 1]] : labels.row(y - 1)[0];
+            if (value[region[i]] < 0) {
+                const LabColor own = colors[run.label];
+                int least = std::numeric_limits<int>::max();
+                const auto consider = [&](int32_t k) {
+                    if (k < 0) return;
+                    const int off =
+                        std::abs(kept[k].l - own.l) + std::abs(kept[k].a - own.a) + std::abs(kept[k].b - own.b);
+                    if (off < least) least = off, value[i] = k;
+                };
+                if (run.start > 0) consider(value[region[i - 1]]);
+                if (run.end < labels.width) consider(value[region[i + 1]]);
+                if (y > 0) consider(labels.row(y - 1)[run.start]);
+                if (y + 1 < labels.height) {
+                    while (all.runs[below].end < run.end) ++below;
+                    consider(value[region[below]]);
+                }
             }
             const int32_t label = value[region[i]];
             int x = run.start;
@@ -55,7 +77,7 @@ int label_regions(const Runs& all, std::size_t min_pixels, Image<int32_t> labels
             for (; x < run.end; ++x) row[x] = label;
         }
     }
-    return count;
+    return int(kept.size());
 }
 
 void mean_colors(Image<const uint8_t> bgr, Image<const int32_t> labels, int count, float* means) {

@@ -19,6 +19,9 @@ def test_matches_the_reference(shape, hue_deg, layout):
     expected_strength, expected_allied = reference.gray_cone(bgr, hue_deg + 0.3, 40, 0.15)
     np.testing.assert_allclose(strength, expected_strength, atol=1.01)
     assert (allied != expected_allied).sum() <= 1
+    colors, same_allied = kernels.cone_colors(bgr, hue_deg + 0.3, 40, 0.15)
+    assert (np.abs(colors - reference.cone_colors(bgr, hue_deg + 0.3, 40, 0.15)) > 0.51).any(axis=2).sum() <= 1
+    assert (allied == same_allied).all()
 
 
 @pytest.mark.parametrize("cone", [(np.nan, 30, 0.1), (0, 90, 0.1), (0, 30, 0)])

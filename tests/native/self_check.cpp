@@ -53,10 +53,10 @@ void check_kmeans() {
         Point centers[kMaxClusters];
         kernels().lab_kmeans({bgr.data(), width, height, 3 * width}, 1 + below(kMaxClusters), labels.data(), centers);
         digest.add(labels);
-        const std::vector<float> samples(bgr.begin(), bgr.end());
-        float means[] = {50, 50, 50, 200, 200, 200};
-        kernels().kmeans({samples.data(), width * height, 3, width * height}, {means, 2, 10, 1});
-        for (float mean : means) digest.add(std::array<int, 1>{int(mean * 1000)});
+        const std::vector<float> features(bgr.begin(), bgr.end());
+        kernels().float_patch_kmeans({features.data(), width, height, 3 * width}, 3, 2, 3,
+                                     {labels.data(), width, height, width});
+        digest.add(labels);
     }
 }
 
@@ -102,7 +102,7 @@ void check_outlines() {
 }
 
 void check_color_kernels() {
-    Digest superpixels{"slic"}, patches{"nearest_patch"}, cone{"gray_cone"};
+    Digest superpixels{"slic"}, patches{"patch_kmeans"}, cone{"gray_cone"};
     for (int round = 0; round < 300; ++round) {
         const int width = below(100), height = below(60), side = 1 + 2 * below(3), count = 1 + below(4),
                   grain = 1 + below(9);
@@ -113,13 +113,15 @@ void check_color_kernels() {
         const int segments = round % 9 ? 1 + below(80) : kMaxSegments;
         kernels().slic(picture, segments, below(500), {labels.data(), width, height, width});
         superpixels.add(labels);
-        std::vector<float> centers(count * side * side * 3);
-        for (auto& value : centers) value = below(256);
-        kernels().nearest_byte_patch(picture, {centers.data(), count, side, 3}, {first.data(), width, height, width});
+        kernels().byte_patch_kmeans(picture, 3, count, side, {first.data(), width, height, width});
         patches.add(first);
         kernels().gray_cone(picture, {0, 0.5f, 1, 0.1f}, {first.data(), width, height, width},
                             {second.data(), width, height, width});
         cone.add(first), cone.add(second);
+        std::vector<uint8_t> colors(bgr.size());
+        kernels().cone_colors(picture, {0, 0.5f, 1, 0.1f}, {colors.data(), width, height, 3 * width},
+                              {second.data(), width, height, width});
+        cone.add(colors);
     }
 }
 

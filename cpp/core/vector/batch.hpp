@@ -17,6 +17,10 @@ namespace fastfruit::FASTFRUIT_TARGET {
 using Bytes = xsimd::batch<uint8_t>;
 using Floats = xsimd::batch<float>;
 using Ints = xsimd::batch<int32_t>;
+using Shorts = xsimd::batch<int16_t>;
+
+template <class T>
+using Aligned = std::vector<T, xsimd::aligned_allocator<T, 64>>;
 
 // On NEON, xsimd's own division and root are estimates, and would differ from the other targets in the last bits.
 #if XSIMD_WITH_NEON64

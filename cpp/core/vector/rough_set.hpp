@@ -2,9 +2,13 @@
 // the mask, and in the lower one if all are.
 #pragma once
 
+#include <array>
+
 #include "core/vector/batch.hpp"
 
 namespace fastfruit::FASTFRUIT_TARGET {
+
+constexpr int kStrip = 4;  // rows
 
 // Calls `at(x)` over a row at least one batch wide. The last batch overlaps the one before it.
 template <class At>
@@ -47,6 +51,38 @@ void approximate_wide(Image<const uint8_t> mask, int any_reach, uint8_t care, ui
     }
 }
 
+// The paper's own 3×3 edge: some of the nine pixels are in the mask, but not all. In a strip of a few rows, each row's
+// counts stay in registers. The mask is at least two pixels wider than a batch.
+inline void boundary_3x3(Image<const uint8_t> mask, Image<uint8_t> out) {
+    const int width = mask.width;
+    const Bytes one(1), nine(9);
+    for (int top = 0; top < mask.height; top += kStrip) {
+        const int first = std::min(top, mask.height - kStrip);
+        std::array<const uint8_t*, kStrip + 2> in;
+        std::array<uint8_t*, kStrip> to;
+        for (int k = 0; k < kStrip + 2; ++k) in[k] = mask.row(std::clamp(first + k - 1, 0, mask.height - 1));
+        for (int k = 0; k < kStrip; ++k) to[k] = out.row(first + k);
+        const auto strip = [=](auto count, auto write) {
+            auto above = count(in[0]), here = count(in[1]);
+            for (int k = 0; k < kStrip; ++k) {
+                const auto below = count(in[k + 2]);
+                write(to[k], above + here + below);
+                above = here, here = below;
+            }
+        };
+        each_batch(width - 2, [=](int x) {
+            const auto inside = [=](const uint8_t* at) { return xsimd::min(Bytes::load_unaligned(at + x), one); };
+            strip([=](const uint8_t* row) { return inside(row) + inside(row + 1) + inside(row + 2); },
+                  [=](uint8_t* row, Bytes sum) {
+                      xsimd::min(xsimd::min(sum, nine - sum), one).store_unaligned(row + x + 1);
+                  });
+        });
+        for (int x : {0, width - 2})
+            strip([=](const uint8_t* row) { return (row[x] != 0) + (row[x + 1] != 0); },
+                  [=](uint8_t* row, int sum) { row[x ? x + 1 : 0] = unsigned(sum - 1) < 5; });
+    }
+}
+
 inline void approximate(Image<const uint8_t> mask, int size, Approximation which, Image<uint8_t> out) {
     if (mask.width == 0 || mask.height == 0) return;
     constexpr int lanes = Bytes::size;
@@ -59,6 +95,8 @@ inline void approximate(Image<const uint8_t> mask, int size, Approximation which
         for (int y = 0; y < mask.height; ++y) std::memcpy(out.row(y), &result[std::size_t(y) * lanes], mask.width);
         return;
     }
+    if (size == 3 && which == Approximation::boundary && mask.width >= lanes + 2 && mask.height >= kStrip)
+        return boundary_3x3(mask, out);
     const uint8_t care = which == Approximation::upper ? 1 : 3, want = which == Approximation::boundary ? 3 : 1;
     const int reach = std::min(size / 2, std::max(mask.width, mask.height));
     const auto run = reach == 1 ? approximate_wide<1> : reach == 2 ? approximate_wide<2> : approximate_wide<0>;

@@ -7,8 +7,6 @@
 
 namespace fastfruit::FASTFRUIT_TARGET {
 
-using Shorts = xsimd::batch<int16_t>;
-
 constexpr float kLabSteps = 16;  // in one Lab unit
 constexpr int kSlicRounds = 6;
 constexpr int kRowSlack = 16;                          // the widest target's batch
@@ -54,7 +52,9 @@ public:
             move_centers(first, step, round);
         }
         assign(0, 1);
-        return label_regions(runs(), std::size_t(width_) * height_ / centers_.size() / 4, labels);
+        std::vector<LabColor> colors;
+        for (const SlicCenter& c : centers_) colors.push_back({c.l, c.a, c.b});
+        return label_regions(runs(), colors, std::size_t(width_) * height_ / centers_.size() / 5, labels);
     }
 
 private:

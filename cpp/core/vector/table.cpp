@@ -1,8 +1,8 @@
 // Compiled once for each target, with FASTFRUIT_TARGET as the namespace.
 #include "core/vector/gray_cone.hpp"
 #include "core/vector/lab_kmeans.hpp"
-#include "core/vector/nearest_patch.hpp"
 #include "core/vector/paint_mask.hpp"
+#include "core/vector/patch_kmeans.hpp"
 #include "core/vector/registration.hpp"
 #include "core/vector/rough_set.hpp"
 #include "core/vector/slic.hpp"
@@ -14,8 +14,17 @@
 namespace fastfruit::FASTFRUIT_TARGET {
 
 extern const Kernels table = {
-    FASTFRUIT_NAME(FASTFRUIT_TARGET), approximate,          lab_kmeans, kmeans,         paint_mask, vorticity, slic,
-    nearest_patch<uint8_t>,           nearest_patch<float>, gray_cone,  register_depth,
+    FASTFRUIT_NAME(FASTFRUIT_TARGET),
+    approximate,
+    lab_kmeans,
+    paint_mask,
+    vorticity,
+    slic,
+    patch_kmeans<uint8_t>,
+    patch_kmeans<float>,
+    gray_cone,
+    cone_colors,
+    register_depth,
 };
 
 }  // namespace fastfruit::FASTFRUIT_TARGET
