@@ -7,6 +7,8 @@ import fastfruit
 from fastfruit import Config, Frame, Pipeline
 from fastfruit.evaluation.scorecard import evaluate
 from fastfruit.formats.labels import load_labels
+from fastfruit.formats.patch import union
+from fastfruit.sources.labelled import LabelledFrames
 
 
 def scores(data, name, method="fused"):
@@ -53,7 +55,7 @@ def test_outlines_on_trees(data, method):
     assert scores(data, "apples-tof-rgbd", method)["outlines"]["mask_iou"] >= 0.81
 
 
-@pytest.mark.parametrize(("method", "most"), [("fused", 0), ("rough-edge", 0), ("depth-peaks", 1), ("gray-patch", 1)])
+@pytest.mark.parametrize(("method", "most"), [("fused", 0), ("rough-edge", 0), ("depth-peaks", 0), ("gray-patch", 1)])
 @pytest.mark.parametrize("name", ["no-fruit-desk", "no-fruit-rgbd"])
 def test_rooms_without_fruit(data, name, method, most):
     assert count(data, name, method) <= most
@@ -61,7 +63,7 @@ def test_rooms_without_fruit(data, name, method, most):
 
 def test_depth_peaks_in_the_lab(data):
     lab = scores(data, "apples-lab-rgbd", "depth-peaks")
-    assert min(lab["recall"], lab["precision"]) >= 0.6
+    assert min(lab["recall"], lab["precision"]) >= 0.8
 
 
 def test_gray_patch_on_trees_and_close_ups(data):
@@ -77,3 +79,18 @@ def test_real_foliage_with_a_reddish_cast_is_no_crop(data):
         Frame(cv2.multiply(frame.color, (1.3, 1, 1.3, 0))) for frame in fastfruit.open(data / "train/cherry-foliage")
     ]
     assert sum(len(pipeline.process(frame).fruits) for frame in frames) < 0.3 * len(frames)
+
+
+def test_gray_patch_takes_no_red_carton_or_drill(data):
+    assert count(data, "no-fruit-desk", "gray-patch") == 0
+
+
+def test_the_mask_of_gray_patch_on_close_ups(data):
+    labelled, pipeline = load_labels(data / "eval/apples-close"), Pipeline(method="gray-patch")
+    hit = found = true = 0
+    for picture in labelled.pictures:
+        mask = pipeline.process(LabelledFrames(labelled).read(picture)).mask
+        patches = (label.patch(picture.width, picture.height) for label in labelled.annotations[picture.id])
+        truth = union(filter(None, patches), mask.shape)
+        hit, found, true = hit + (mask & truth).sum(), found + mask.sum(), true + truth.sum()
+    assert hit >= 0.95 * max(found, true)

@@ -24,31 +24,38 @@ std::vector<Circle> to_circles(const Dense<float>& array) {
     return circles;
 }
 
-// One `Row` for each seed, which must lie in the picture.
-template <class Row, class T, class Fit>
-Dense<Row> fit_each(const Dense<float>& seed_rows, Image<const T> image, Fit fit) {
-    const auto seeds = to_circles(seed_rows);
+template <class T>
+std::vector<Circle> to_seeds(const Dense<float>& rows, Image<const T> image) {
+    auto seeds = to_circles(rows);
     for (const Circle& seed : seeds) require(image.holds(int(seed.x), int(seed.y)), "a seed lies outside the picture");
-    Dense<Row> fits(seeds.size());
+    return seeds;
+}
+
+Dense<CircleFit> fit_regions(py::array_t<uint8_t, 0> mask, const Dense<float>& seed_rows) {
+    const auto image = borrow(mask, 1, "mask");
+    const auto seeds = to_seeds(seed_rows, image);
+    Dense<CircleFit> fits(seeds.size());
     py::gil_scoped_release release;
-    std::transform(seeds.begin(), seeds.end(), fits.mutable_data(), fit);
+    std::transform(seeds.begin(), seeds.end(), fits.mutable_data(),
+                   [=](Circle seed) { return fit_region(image, seed); });
     return fits;
 }
 
-Dense<CircleFit> fit_regions(py::array_t<uint8_t, 0> mask, const Dense<float>& seeds) {
-    const auto image = borrow(mask, 1, "mask");
-    return fit_each<CircleFit>(seeds, image, [=](Circle seed) { return fit_region(image, seed); });
-}
-
-Dense<BumpFit> fit_bumps(py::array_t<float, 0> depth, py::array_t<int32_t, 0> clusters, const Dense<float>& seeds,
-                       LensValues lens, float min_radius, float max_radius) {
+Dense<BumpFit> fit_bumps(py::array_t<float, 0> depth, py::array_t<uint8_t, 0> bgr, py::array_t<int32_t, 0> clusters,
+                         const Dense<float>& seeds, LensValues lens, float min_radius, float max_radius) {
     const auto image = borrow(depth, 1, "depth");
     require_shape(clusters, {image.height, image.width}, "clusters");
+    require_shape(bgr, {image.height, image.width, 3}, "bgr");
+    const auto color = borrow(bgr, 3, "bgr");
     const auto labels = borrow(clusters, 1, "clusters");
     const Lens checked = to_lens(lens);
-    return fit_each<BumpFit>(seeds, image, [=](Circle seed) {
-        return fit_bump(image, labels, {seed.x, seed.y}, checked, min_radius, max_radius);
-    });
+    const auto vortices = to_seeds(seeds, image);
+    std::vector<BumpFit> fits;
+    {
+        py::gil_scoped_release release;
+        for (Circle vortex : vortices) fit_bump(image, color, labels, vortex, checked, min_radius, max_radius, fits);
+    }
+    return Dense<BumpFit>(fits.size(), fits.data());
 }
 
 py::tuple outline_regions(py::array_t<uint8_t, 0> inside, py::array_t<uint8_t, 0> allied, const Dense<float>& circles) {
@@ -77,7 +84,8 @@ Dense<int32_t> distinct(const Dense<float>& circle_rows) {
 
 void add_circles(py::module_& module) {
     PYBIND11_NUMPY_DTYPE(CircleFit, circle, rim);
-    PYBIND11_NUMPY_DTYPE(BumpFit, circle, rim, top, least_curvature, most_curvature, roughness);
+    PYBIND11_NUMPY_DTYPE(BumpFit, circle, rim, depth_rim, color_rim, edge_rim, top, least_curvature, most_curvature,
+                         roughness, sphere_radius, sphere_error, sphere_offset, vortex, vortex_offset);
     module.def("fit_regions", fit_regions);
     module.def("fit_bumps", fit_bumps);
     module.def("outline_regions", outline_regions);

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastfruit import kernels
 from fastfruit.arrays import Array
+from fastfruit.detections.pixel_map import edge_pixels
 from fastfruit.formats.patch import Patch, union
 from fastfruit.result import Fruit
 
@@ -19,18 +20,6 @@ def ratio(part: float, whole: float) -> float | None:
 def fruit_pixels(fruits: Sequence[Fruit], shape: tuple[int, ...]) -> Array:
     """The union of the fruits' masks, in a picture of this shape."""
     return union(patches_of(fruits), shape)
-
-
-def edge_pixels(patches: Sequence[Patch], shape: tuple[int, ...]) -> Array:
-    """The union of their rough edges, each of which reaches a pixel past its patch."""
-
-    def edge(patch: Patch) -> Patch:
-        rows, columns = patch.place
-        x, y = max(patch.x - 1, 0), max(patch.y - 1, 0)
-        around = patch.within(x, y, min(columns.stop + 1, shape[1]), min(rows.stop + 1, shape[0]))
-        return Patch(x, y, kernels.rough_edge(around))
-
-    return union(map(edge, patches), shape)
 
 
 def patches_of(fruits: Sequence[Fruit]) -> list[Patch]:

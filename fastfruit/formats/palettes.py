@@ -70,5 +70,13 @@ def recognize(color: Array) -> str | None:
     return best if shares[best][0] >= MIN_SHARE else None
 
 
+def nearest_places(colors: Array, name: str) -> Array:
+    """For N×3 float32 colours: where each lies on the palette, from 0 to 255."""
+    curve = _discount_lightness(palette(name).astype(np.float32))
+    terms = np.vstack([-2 * curve.T, np.square(curve).sum(axis=1)])
+    points = np.column_stack([_discount_lightness(colors), np.ones(len(colors), np.float32)])
+    return np.concatenate([(part @ terms).argmin(axis=1) for part in np.array_split(points, 128)])
+
+
 def _discount_lightness(colors: Array) -> Array:
     return np.asarray(colors @ (np.eye(3, dtype=np.float32) - np.float32(0.4 / 3)))

@@ -19,8 +19,6 @@ from fastfruit.inference.pyramid import Pyramid
 CLASSES = ("",)  # these methods cannot tell what they find, so the pipeline names it after the crop
 MAX_SEEDS = 2000
 WIDTH_SD = 0.17  # a circle through a colour's or a depth's edge is a rough measure
-_SEEDS = np.arange(20) + 0.5
-_SUNFLOWER = 0.75 * np.sqrt(_SEEDS / 20) * np.stack([np.cos(2.4 * _SEEDS), np.sin(2.4 * _SEEDS)])
 
 
 def size_factor(config: Config) -> float:
@@ -74,21 +72,9 @@ def split_into_circles(mask: Array, smallest_px: float) -> tuple[Array, Array]:
     """The x, y and radius of each fruit of a uint8 mask, touching or not; and the fraction of its rim on an edge."""
     # The distance to the edge peaks in each fruit's middle. Half the resolution is enough to seed from.
     half = np.pad(mask[::2, ::2], 1)
-    seeds = local_peaks(cv2.distanceTransform(half, cv2.DIST_L2, 3)[1:-1, 1:-1], smallest_px / 2, 5) * np.float32(2)
+    seeds = local_peaks(cv2.distanceTransform(half, cv2.DIST_L2, 3)[1:-1, 1:-1], smallest_px / 2, 3) * np.float32(2)
     fits = fit_regions(mask, seeds[distinct_circles(seeds)])
     return fits["circle"], fits["rim"]
-
-
-def samples_in(image: Array, circles: Array) -> Array:
-    """N×20 pixels, spread evenly over the inner three quarters of each circle."""
-    columns, rows = ((circles[:, [axis]] + 0.5 + circles[:, [2]] * _SUNFLOWER[axis]).astype(np.intp) for axis in (0, 1))
-    indices = rows.clip(0, len(image) - 1) * image.shape[1] + columns.clip(0, image.shape[1] - 1)
-    return np.asarray(image.reshape(-1, *image.shape[2:]).take(indices, axis=0))
-
-
-def ramp(values: Array, none_at: float, full_at: float) -> Array:
-    """One piece of evidence, from 0 to 1. A score is the product of several."""
-    return np.asarray(((values - none_at) / (full_at - none_at)).clip(0, 1))
 
 
 def best_circles(circles: Array, scores: Array, min_score: float) -> Array:

@@ -84,13 +84,6 @@ def decision_graph(density: Array, distance: Array, is_center: Array) -> Array:
     return picture
 
 
-def rough_sets(color: Array, masks: list[Array], corners: list[tuple[int, int]]) -> Array:
+def rough_sets(color: Array, fruit: Array, edges: Array) -> Array:
     """Each fruit's lower approximation in colour, and in white what the upper one adds: its edge."""
-    picture = color // 5
-    for (x, y), mask in zip(corners, masks, strict=True):
-        window = np.s_[max(y - 1, 0) : y + mask.shape[0] + 1, max(x - 1, 0) : x + mask.shape[1] + 1]
-        mask = np.pad(mask, 1)[int(y == 0) :, int(x == 0) :][: len(picture[window]), : picture[window].shape[1]]
-        lower = kernels.lower_approximation(mask)
-        picture[window][lower] = color[window][lower]
-        picture[window][kernels.rough_edge(mask)] = 255
-    return picture
+    return np.where(edges[..., None], np.uint8(255), masked(color, fruit))

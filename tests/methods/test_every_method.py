@@ -25,6 +25,15 @@ def test_the_demo_finds_fruit_and_saves_the_stages(cli, tmp_path, method):
     assert all(cv2.imread(str(path)).std() > 2 for path in saved)
 
 
+@pytest.mark.parametrize(("method", "folder"), [("gray-patch", "masks"), ("thermal", "masks"), ("rough-edge", "edges")])
+def test_a_papers_own_output_is_saved(cli, tmp_path, method, folder):
+    assert cli("demo", "--method", method, "--out", "saved")[0] == 0
+    assert {path.name for path in (tmp_path / "saved").iterdir()} & {"masks", "edges"} == {folder}
+    saved = cv2.imread(f"saved/{folder}/orchard.png", cv2.IMREAD_UNCHANGED)
+    assert saved.shape == cv2.imread("saved/pictures/orchard.jpg").shape[:2]
+    assert set(np.unique(saved)) == {0, 255}
+
+
 @pytest.mark.parametrize("method", ["rough-edge", "depth-peaks", "gray-patch"])
 def test_nothing_is_drawn_unless_asked(view, monkeypatch, method):
     for name in dir(stages):

@@ -59,3 +59,11 @@ def test_foliage_that_a_camera_turns_reddish_is_no_crop(seed):
 
 def test_small_fruit_far_from_a_large_one_are_kept():
     assert len(find(picture((100, 150, 85, RED), (300, 60, 14, RED), (330, 220, 14, RED), zoom=2))) == 3
+
+
+def test_the_mask_keeps_glare_and_leaves_out_a_brown_limb_and_a_leaf_on_the_fruit():
+    color = picture((200, 150, 70, RED), (180, 125, 12, (250, 250, 255)), (225, 175, 15, LEAF))
+    color[:, 30:55] = 60, 85, 120
+    mask = Pipeline(method="gray-patch").process(Frame(color)).mask
+    truth = picture((200, 150, 70, RED), (225, 175, 15, LEAF))[..., 2] == RED[2]
+    assert (mask ^ truth).sum() < 0.02 * truth.sum()

@@ -9,6 +9,7 @@ from support import write_set
 import fastfruit
 from fastfruit import Frame, InputError, Pipeline
 from fastfruit.evaluation.rendered import found_pixels
+from fastfruit.methods.thermal.heat import places_on
 from fastfruit.scenes.heat import STYLES, thermal_frame, thermal_views
 
 
@@ -35,6 +36,39 @@ def test_fruit_is_told_from_warm_soil_a_logo_and_a_colour_bar(thermal, views, st
     truth = np.array([view.ids > 0 for view in views])
     assert (found & truth).sum() / found.sum() > 0.8
     assert (found & truth).sum() / truth.sum() > 0.65
+
+
+def test_the_mask_ends_half_way_up_a_blurred_edge(thermal):
+    celsius = warm_discs()
+    mask = thermal.process(Frame(np.zeros((240, 320, 3), np.uint8), temperatures_c=celsius)).mask
+    assert (mask ^ (celsius > 23.3)).sum() < 0.04 * mask.sum()
+
+
+def test_a_smooth_warm_post_and_box_are_no_fruit(thermal):
+    celsius = warm_discs()
+    celsius[20:220, 135:165] = celsius[180:230, 20:110] = 26
+    frame = Frame(np.zeros((240, 320, 3), np.uint8), temperatures_c=cv2.GaussianBlur(celsius, (0, 0), 1))
+    assert sorted(fruit.box[0] // 20 for fruit in thermal.process(frame).fruits) == [3, 10]
+
+
+@pytest.mark.parametrize("name", ["arctic", "iron", "rainbow"])
+def test_a_real_palette_is_read_back_in_the_order_of_its_heat(data, name):
+    rows = np.loadtxt(data / f"formats/flir/{name}.pal", delimiter=",")
+    colors = cv2.cvtColor(rows.astype(np.uint8)[None], cv2.COLOR_YCrCb2BGR)
+    assert np.corrcoef(places_on(name, colors)[0][0], np.arange(len(rows)))[0, 1] > 0.97
+
+
+def test_an_svm_that_version_0_1_fitted_still_tells_fruit_from_soil(tmp_path, views):
+    weights = [-2.68001, 1.92035, -2.64398, 2.20218, 1.01357, 0.38982, 0.07839, 0.04146, 1.39781, -0.80507]
+    (tmp_path / "svm.json").write_text(
+        json.dumps({"version": 1, "label": "plum", "weights": weights, "bias": -3.01164})
+    )
+    pipeline = Pipeline(method="thermal", model=tmp_path)
+    results = [pipeline.process(thermal_frame(view, "arctic-msx")) for view in views]
+    found = np.array([found_pixels(*pair) for pair in zip(views, results, strict=True)])
+    truth = np.array([view.ids > 0 for view in views])
+    assert results[0].fruits[0].label == "plum"
+    assert (found & truth).sum() > max(0.8 * found.sum(), 0.65 * truth.sum())
 
 
 @pytest.mark.parametrize(
@@ -72,6 +106,7 @@ def test_real_flir_files_are_read_with_their_temperatures(cli, data):
     status, out, errors = cli("run", data / "formats/flir", "--method", "thermal", "--json")
     assert (status, len(out.splitlines())) == (0, 9)
     assert "zenmuse" in errors
+    assert sum(len(json.loads(line)["fruits"]) for line in out.splitlines()) <= 3
     (mug,) = fastfruit.open(data / "formats/flir/msx-mug.jpg")
     assert mug.temperatures_c.shape == (640, 480)
     assert mug.temperatures_c.max() == pytest.approx(62.3, abs=1)

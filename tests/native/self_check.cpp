@@ -143,8 +143,12 @@ void check_bumps() {
         const std::vector<int32_t> clusters(mask.begin(), mask.end());
         const Image<const uint8_t> region{mask.data(), width, height, width};
         const Lens lens{400, 20, 30};
-        const BumpFit bump =
-            fit_bump(range, {clusters.data(), width, height, width}, {float(x), float(y)}, lens, 0.02f, 0.05f);
+        std::vector<BumpFit> bumps;
+        std::vector<uint8_t> bgr(3 * mask.size());
+        for (std::size_t i = 0; i < mask.size(); ++i) bgr[3 * i + 2] = mask[i] ? 200 : 0;
+        fit_bump(range, {bgr.data(), width, height, 3 * width}, {clusters.data(), width, height, width},
+                 {float(x), float(y), 1}, lens, 0.02f, 0.05f, bumps);
+        const BumpFit bump = bumps.empty() ? BumpFit{{float(x), float(y), 0}} : bumps[0];
         const std::vector<Circle> circles{bump.circle, fit_region(region, {float(x), float(y), float(radius)}).circle};
         Point outline[kRays];
         std::vector<uint8_t> pixels;

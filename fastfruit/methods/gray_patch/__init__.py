@@ -1,5 +1,7 @@
 """The grey-centred paper's method: a cone of hues, k-means on patches, then a circle for each fruit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastfruit import kernels
@@ -8,18 +10,19 @@ from fastfruit.arrays import Array
 from fastfruit.camera.depth import is_valid
 from fastfruit.config import Config
 from fastfruit.detections import Detections
+from fastfruit.detections.pixel_map import PixelMap
 from fastfruit.frame import Frame
-from fastfruit.methods import regions, stages
+from fastfruit.inference.layout import sigmoid
+from fastfruit.methods import classifier, evidence, regions, stages
+from fastfruit.methods.gray_patch import mask as masks
 from fastfruit.methods.gray_patch.hue import hue_degrees
 from fastfruit.trace import Trace
 
 WORKING_SIDE_PX = 2048
-# The paper's cone has its tip at grey, and admits soil. From a tip further out, a wider one holds less of it.
-HALF_ANGLE_DEG = 55
-SATURATION_FLOOR = 0.1
-GLARE_SHARE = 0.25  # of a region: larger holes are background between fruit
 SMALLEST_SEED = 1 / 300  # of the long side
 CRUMB = 0.2  # of a fruit's radius: a smaller circle at its rim is its ragged edge
+SURE_LOGIT = 2  # of the colour. What it has beyond this counts against depth, whose classifier saw no real depth.
+MIN_DEPTH_SHARE = 0.3  # of a circle, for its shape to be judged
 
 
 class GrayPatch:
@@ -33,68 +36,57 @@ class GrayPatch:
         regions.check_depth_unit(frame)
         trace = trace or Trace()
         color, shrink = regions.shrink_to(frame.color, WORKING_SIDE_PX)
-        strength, allied = kernels.gray_cone(color, self._hue_deg, HALF_ANGLE_DEG, SATURATION_FLOOR)
-        trace.show("color-components", lambda: stages.color_components(color))
-        trace.show("cone", lambda: stages.heat_map(strength / 255))
-        trace.lap("cone")
+        mask, allied = fruit_mask(color, self._hue_deg, trace)
 
-        mask = regions.fill_holes(_fruit_cluster(strength), GLARE_SHARE)
-        trace.show("patch-clusters", lambda: stages.masked(color, mask))
-        trace.lap("cluster")
-
-        circles, rims = regions.split_into_circles(mask, max(3, SMALLEST_SEED * max(mask.shape)))
-        scores = self._looks_like_fruit(color, circles, rims) * _has_a_fruits_size(
-            frame, circles * shrink, self._size_factor
-        )
+        circles, features = describe_circles(color, mask, self._hue_deg)
+        logits = classifier.shipped("gray-circles").logits(features)
+        if frame.depth is not None and frame.camera is not None:
+            rows, features = describe_relief(frame, circles * shrink, features, self._size_factor)
+            logits[rows] = classifier.shipped("gray-relief").logits(features) + (logits[rows] - SURE_LOGIT).clip(0)
+        scores = sigmoid(logits)
         kept = regions.best_circles(circles, scores, self._min_score)
         kept = kept[~_on_a_larger_rim(circles[kept])]
         trace.show("circles", lambda: stages.circles(color, circles, scores, kept))
         found = regions.to_detections(scores[kept], *outline_regions(mask, allied, circles[kept]), shrink)
         trace.lap("split")
-        return found
+        return replace(found, pixel_map=PixelMap("mask", mask, frame.color.shape, shrink))
 
-    def _looks_like_fruit(self, color: Array, circles: Array, rim: Array) -> Array:
-        """More than a speck, and either vivid and close to the hue, or unmistakably round."""
-        samples = (regions.samples_in(color, circles) * (1, _green_gain(color), 1)).clip(0, 255).astype(np.uint8)
-        vivid = kernels.gray_cone(samples, self._hue_deg, HALF_ANGLE_DEG, 0.3)[0].mean(axis=1) / 255
-        on_hue = kernels.gray_cone(samples, self._hue_deg, 22, 0.08)[0].mean(axis=1) / 255
-        _, _, radius_px = circles.T
-        by_color = regions.ramp(rim, -0.1, 0.7) * regions.ramp(vivid, 0, 0.27) * regions.ramp(on_hue, -0.2, 0.55)
-        by_shape = regions.ramp(rim, 0.35, 0.65) * regions.ramp(radius_px, 8, 16)
-        large = regions.ramp(radius_px / max(color.shape), 0.002, 0.008) * regions.ramp(radius_px, 4, 9)
-        return np.asarray(np.maximum(by_color, by_shape) * large)
+
+def fruit_mask(color: Array, hue_deg: float, trace: Trace) -> tuple[Array, Array]:
+    """The paper's result, and the pixels whose colour a fruit could have."""
+    colors, allied = kernels.cone_colors(color, hue_deg, masks.HALF_ANGLE_DEG, masks.KNEE)
+    trace.show("color-components", lambda: stages.color_components(color))
+    trace.show("cone", lambda: colors)
+    trace.lap("cone")
+    mask = masks.cleaned(masks.fruit_clusters(color, colors, hue_deg), colors, allied)
+    trace.show("patch-clusters", lambda: stages.masked(color, mask))
+    trace.lap("cluster")
+    return mask, allied
+
+
+def describe_circles(color: Array, mask: Array, hue_deg: float) -> tuple[Array, Array]:
+    """The circles into which the mask splits, and their features."""
+    circles, rims = regions.split_into_circles(mask, max(3, SMALLEST_SEED * max(mask.shape)))
+    circles, rims = circles[rims > 0], rims[rims > 0]
+    filled = evidence.ring_means(evidence.samples(mask, circles))
+    sizes = np.log(circles[:, 2].clip(4, 40)), np.log((circles[:, 2] / max(mask.shape)).clip(0.015, 0.1))
+    shape = [rims, np.full(len(rims), evidence.foliage(color)), *sizes, filled, evidence.extent(mask, circles)]
+    return circles, np.column_stack([*shape, evidence.skin(color, circles, hue_deg)])
+
+
+def describe_relief(frame: Frame, circles: Array, features: Array, size_factor: float) -> tuple[Array, Array]:
+    """The rows of the circles that have depth, and for each its colour's verdict, its features and its depth's."""
+    assert frame.depth is not None
+    assert frame.camera is not None
+    depths = evidence.samples(frame.depth, circles)
+    depths_m = (np.where(is_valid(depths), depths, 0) * np.float32(frame.depth_unit_m)).clip(0, 99)
+    rows = np.flatnonzero((depths_m[:, : evidence.INSIDE] > 0).mean(axis=1) >= MIN_DEPTH_SHARE)
+    by_color = classifier.shipped("gray-circles").logits(features[rows]).clip(-8, 8)
+    relief = evidence.relief(depths_m[rows], circles[rows, 2], frame.camera.fx, size_factor)
+    return rows, np.column_stack([by_color, features[rows], relief])
 
 
 def _on_a_larger_rim(circles: Array) -> Array:
     x, y, radius = circles.T
     near = np.hypot(x - x[:, None], y - y[:, None]) < 1.5 * radius
     return np.asarray((near & (radius[:, None] < CRUMB * radius)).any(axis=1))
-
-
-def _green_gain(color: Array) -> float:
-    """Undoes a camera's reddish cast. Bark, soil and sky have their green midway between their red and their blue."""
-    pixels = color[:: 1 + len(color) // 30, :: 1 + color.shape[1] // 40].reshape(-1, 3) + np.float32(8)
-    blue, green, red = pixels[pixels.min(axis=1) > 0.55 * pixels.max(axis=1)].T
-    if len(green) < 20:
-        return 1.0
-    lacks = np.sort(np.sqrt(blue * red) / green)[int(0.85 * len(green))]
-    return float(np.clip(lacks / 1.03, 1, 1.3))
-
-
-def _fruit_cluster(strength: Array) -> Array:
-    """Two clusters always find something, so the stronger one counts only where it lies inside the cone."""
-    labels = kernels.patch_kmeans(strength[..., None], clusters=2, patch=3)
-    sample = np.s_[::5, ::5]
-    members = strength[sample][labels[sample] != 0]
-    return labels if members.size and members.mean() >= 128 else (strength >= 128).view(np.uint8)
-
-
-def _has_a_fruits_size(frame: Frame, circles: Array, size_factor: float) -> Array | float:
-    """1 where there is no depth to say otherwise."""
-    if frame.depth is None or frame.camera is None:
-        return 1.0
-    samples = regions.samples_in(frame.depth, circles)
-    depths = np.sort(np.where(is_valid(samples), samples, 0), axis=1)[:, 12]  # holes sort first
-    diameters_mm = 2000 * circles[:, 2] * depths.astype(float).clip(0, 1e9) * frame.depth_unit_m / frame.camera.fx
-    diameters_mm /= size_factor
-    return np.where(depths > 0, regions.ramp(diameters_mm, 24, 42) * regions.ramp(diameters_mm, 155, 115), 0.85)

@@ -10,16 +10,18 @@ from fastfruit._native import outline_regions
 from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.detections import Detections
+from fastfruit.detections.pixel_map import PixelMap
 from fastfruit.formats.documents import read_document
 from fastfruit.frame import Frame
+from fastfruit.inference.layout import sigmoid
 from fastfruit.inference.model import SHIPPED, find_folder
-from fastfruit.methods import regions, stages
-from fastfruit.methods.thermal.warm_regions import FEATURES, find_warm_regions
+from fastfruit.methods import classifier, evidence, regions, stages
+from fastfruit.methods.thermal.warm_regions import FEATURES, WarmRegions, find_warm_regions, regrown
 from fastfruit.trace import Trace
 
 SVM_FILE = "svm.json"
 MARGIN_GAIN = 2.5  # a region on the SVM's margin scores 0.92
-MIN_RIM = 0.25  # of a circle: smooth and warm is not enough
+MIN_RIM = 0.2  # of a circle: smooth and warm is not enough
 SMALLEST_RADIUS = 1 / 150  # of the long side
 
 
@@ -32,7 +34,7 @@ class Svm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     bias: float
 
     def scores(self, features: Array) -> Array:
-        return np.asarray(0.5 + 0.5 * np.tanh(MARGIN_GAIN / 2 * (features @ self.weights + self.bias)))
+        return sigmoid(MARGIN_GAIN * (features @ self.weights + self.bias))
 
 
 class Thermal:
@@ -45,30 +47,42 @@ class Thermal:
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
         trace = trace or Trace()
-        found, features, warm, shrink = find_warm_regions(frame, trace)
-        score_at = np.zeros_like(warm)
-        for (left, top, mask), score in zip(found, self._svm.scores(features).tolist(), strict=True):
-            window = score_at[top : top + len(mask), left : left + mask.shape[1]]
-            np.maximum(window, mask * np.uint8(255 * score), out=window)
+        warm = find_warm_regions(frame, trace)
+        score_at = self.score_pixels(warm)
         fruit = (score_at >= 255 * self._min_score).view(np.uint8)
         trace.show("svm-scores", lambda: stages.heat_map(score_at / 255))
         trace.lap("classify")
 
-        circles, rims = regions.split_into_circles(fruit, max(2, SMALLEST_RADIUS * max(fruit.shape)))
-        circles, rims = circles[rims >= MIN_RIM], rims[rims >= MIN_RIM]
-        circles = circles[regions.best_circles(circles, rims * np.sqrt(circles[:, 2]), 0)]
-        detections = regions.to_detections(np.ones(len(circles)), *outline_regions(fruit, warm, circles), shrink)
-        scores = _best_scores(score_at, detections, shrink) / 255
-        detections = regions.as_crop(replace(detections, scores=scores), self.classes[0]).distinct()
+        circles, features = describe_circles(fruit, warm)
+        roundness = sigmoid(classifier.shipped("thermal-circles").logits(features))
+        scores = np.minimum(roundness, evidence.samples(score_at, circles)[:, : evidence.INSIDE].max(axis=1) / 255)
+        kept = regions.best_circles(circles, scores, self._min_score)
+        outlined = outline_regions(fruit, fruit, circles[kept])
+        detections = regions.as_crop(regions.to_detections(scores[kept], *outlined, warm.shrink), self.classes[0])
         if frame.temperatures_c is not None:
             detections = replace(detections, temperatures_c=_temperatures_c(frame.temperatures_c, detections))
         trace.lap("split")
-        return detections
+        return replace(detections, pixel_map=PixelMap("mask", fruit, frame.color.shape, warm.shrink))
+
+    def score_pixels(self, warm: WarmRegions) -> Array:
+        """The SVM's score of each pixel's region, from 0 to 255."""
+        score_at = np.zeros_like(warm.heat)
+        for region, score in zip(warm.regions, self._svm.scores(warm.features).tolist(), strict=True):
+            mask = regrown(region, warm.heat, warm.contrast) if score >= self._min_score else region.mask
+            window = score_at[region.top :, region.left :][: len(mask), : mask.shape[1]]
+            np.maximum(window, mask * np.uint8(255 * score), out=window)
+        return score_at
 
 
-def _best_scores(score_at: Array, detections: Detections, shrink: int) -> Array:
-    boxes = (detections.masks.boxes // shrink).tolist()
-    return np.array([score_at[y0:y1, x0:x1].max() for x0, y0, x1, y1 in boxes])
+def describe_circles(fruit: Array, warm: WarmRegions) -> tuple[Array, Array]:
+    """The circles into which the mask splits, and their features: a post or a cup is as smooth and warm as a fruit."""
+    circles, rims = regions.split_into_circles(fruit, max(2, SMALLEST_RADIUS * max(fruit.shape)))
+    circles, rims = circles[rims >= MIN_RIM], rims[rims >= MIN_RIM]
+    filled = evidence.ring_means(evidence.samples(fruit, circles))
+    size = np.log(circles[:, 2] / max(fruit.shape)).clip(-5, -2.5)
+    return circles, np.column_stack(
+        [rims, size, filled, evidence.extent(fruit, circles), evidence.warmth(warm.heat, circles, warm.contrast)]
+    )
 
 
 def _temperatures_c(celsius: Array, detections: Detections) -> Array:

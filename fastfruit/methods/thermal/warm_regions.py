@@ -7,14 +7,12 @@ import numpy as np
 
 from fastfruit import kernels
 from fastfruit.arrays import Array
-from fastfruit.errors import FrameError, warn_once
-from fastfruit.formats import palettes
 from fastfruit.frame import Frame
 from fastfruit.methods import stages
 from fastfruit.methods.regions import shrink_to
+from fastfruit.methods.thermal.heat import WORKING_SIDE_PX, heat_of
 from fastfruit.trace import Trace
 
-WORKING_SIDE_PX = 640
 FEATURES = (
     "log_contrast",
     "entropy",
@@ -28,17 +26,18 @@ FEATURES = (
     "warm_around",
 )
 
-LEVELS_PER_C = 16
-LEAF_LEVEL = 32
-HOTTEST_FRUIT_C = 7  # above the leaves; hotter soil would pull Otsu's threshold past the fruit
 MIN_CONTRAST = 36  # grey levels between Otsu's classes, which it finds in a picture without fruit too
 EDGE_CONTRAST = 0.11  # of the classes' contrast, within 3×3 pixels: such an edge parts fruit from warm soil
 EDGE_BLUR_PX = 1.0  # takes out MSX's hairlines
 GRAIN_GAIN = 80  # spreads warm soil's curvature over the GLCM's levels
 MIN_AREA = 0.0004  # of the picture; the paper's tenth of the largest region drops every fruit beside warm soil
 MAX_REGIONS = 300
+CLEAR_EDGE = 0.4  # of the classes' contrast
+HALF_WAY = 0.55  # a little more, for what the opening takes
+OPENING = 0.5  # of a core's width: thinner spurs are soil
 _DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _SQUARE = np.ones((3, 3), np.uint8)
+_BLUR = np.ones((7, 7), np.uint8)
 _REGROWTH_PX = 4
 _REGROWTH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _REGROWTH_PX + 1,) * 2)
 
@@ -46,19 +45,20 @@ _REGROWTH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _REGROWTH_PX + 1,)
 class Region(NamedTuple):
     left: int
     top: int
-    mask: Array  # uint8
+    mask: Array  # uint8: its even core, with room around it
 
 
 class WarmRegions(NamedTuple):
     regions: list[Region]
     features: Array  # N×FEATURES
-    warm: Array  # Otsu's warm class, as uint8
+    heat: Array
+    contrast: float
     shrink: int
 
 
 def find_warm_regions(frame: Frame, trace: Trace) -> WarmRegions:
-    heat, detail, shrink = _heat_and_detail(frame)
-    warm, contrast = _otsu(heat)
+    heat, capped, detail, shrink = heat_of(frame)
+    warm, contrast = _otsu(capped)
     trace.show("heat", lambda: cv2.cvtColor(heat, cv2.COLOR_GRAY2BGR))
     trace.show("otsu", lambda: stages.masked(shrink_to(frame.color, WORKING_SIDE_PX)[0], warm))
     blurred = cv2.GaussianBlur(detail, (5, 5), EDGE_BLUR_PX)
@@ -75,28 +75,21 @@ def find_warm_regions(frame: Frame, trace: Trace) -> WarmRegions:
     described = [_describe(contour, warm, grain, blurred, contrast) for contour in large]
     features = np.array([row for _, row in described]).reshape(-1, len(FEATURES))
     trace.lap("texture")
-    return WarmRegions([region for region, _ in described], features, warm, shrink)
+    return WarmRegions([region for region, _ in described], features, heat, contrast, shrink)
 
 
-def _heat_and_detail(frame: Frame) -> tuple[Array, Array, int]:
-    """Two uint8 pictures at the working size: one that rises with heat, and one with the finest texture."""
-    if frame.temperatures_c is not None:
-        celsius, shrink = shrink_to(frame.temperatures_c.astype(np.float32, copy=False), WORKING_SIDE_PX)
-        halves, counts = np.unique(np.rint(2 * celsius[::6, ::6]), return_counts=True)
-        leaves_c = float(halves[counts.argmax()]) / 2  # leaves stay near the air's temperature, and so are the mode
-        detail: Array = np.clip((celsius - leaves_c) * LEVELS_PER_C + LEAF_LEVEL, 0, 255).astype(np.uint8)
-        return detail.clip(LEAF_LEVEL, LEAF_LEVEL + HOTTEST_FRUIT_C * LEVELS_PER_C), detail, shrink
-    color, shrink = shrink_to(frame.color, WORKING_SIDE_PX)
-    name = palettes.recognize(color)
-    if name is None:
-        raise FrameError("thermal needs a thermal picture, and this is an ordinary photo; use fused or gray-patch")
-    if name == "gray":
-        warn_once("a grey picture cannot be told from a photo; it is taken as thermal, with white for hot")
-    # Red saturates where a palette turns to yellow, and green carries on; their mean keeps hot soil rough.
-    green, red = cv2.extractChannel(color, 1), cv2.extractChannel(color, 2)
-    detail = cv2.addWeighted(red, 0.5, green, 0.5, 0)
-    # The paper's red channel suits Arctic, whose green peaks while it is cold. Iron is red long before it is hot.
-    return cv2.medianBlur(red if name in ("arctic", "rainbow") else detail, 3), detail, shrink
+def regrown(region: Region, heat: Array, contrast: float) -> Array:
+    """A blurred edge lies where the heat is half-way from the fruit's to that of what is beside it."""
+    left, top, core = region
+    window = heat[top : top + len(core), left : left + core.shape[1]]
+    off = cv2.absdiff(window, np.full_like(window, round(cv2.mean(window, core)[0])))
+    step = cv2.dilate(off, _BLUR)
+    # Only a clear edge has cut the core back. Before soil that is as warm, the core reaches the rim.
+    reach = np.where(step > CLEAR_EDGE * contrast, cv2.dilate(core, _REGROWTH), cv2.dilate(core, _SQUARE))
+    mask = cv2.medianBlur((off <= HALF_WAY * step).view(np.uint8) & reach | core, 3)
+    size = min(int(OPENING * np.sqrt(np.count_nonzero(core))), 15) | 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc, borderType=cv2.BORDER_REPLICATE)
 
 
 def _otsu(heat: Array) -> tuple[Array, float]:
@@ -112,7 +105,6 @@ def _describe(contour: Array, warm: Array, grain: Array, detail: Array, contrast
     window = np.s_[top : y + height + _REGROWTH_PX, left : x + width + _REGROWTH_PX]
     core = cv2.fillPoly(np.zeros_like(warm[window]), [contour], (1,), offset=(-left, -top))
     grown = cv2.dilate(core, _REGROWTH)
-    mask = grown & warm[window]
 
     inner = cv2.erode(core, _SQUARE)
     roughness, entropy, correlation = kernels.glcm(grain[window], inner, distance=2, levels=16)
@@ -130,4 +122,4 @@ def _describe(contour: Array, warm: Array, grain: Array, detail: Array, contrast
         min(rise, 0.5),
         cv2.mean(warm[window], around)[0],
     ]
-    return Region(left, top, mask), [np.log(roughness + 0.05), entropy, correlation, *shape]
+    return Region(left, top, core), [np.log(roughness + 0.05), entropy, correlation, *shape]

@@ -1,0 +1,1 @@
+"""Four papers' own evaluations, each also without one step at a time."""

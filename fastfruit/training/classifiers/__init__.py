@@ -1,0 +1,1 @@
+"""Fits the classifiers of gray-patch and depth-peaks."""
