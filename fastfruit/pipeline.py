@@ -74,9 +74,9 @@ class Pipeline:
         if not isinstance(frame, Frame):
             raise TypeError(f"a pipeline takes a Frame, not {type(frame).__name__}; wrap a BGR array as Frame(color)")
         trace = Trace(pictures=self.config.stages)
-        findings, depth_valid = check_images(frame), frame.depth_valid
+        findings = check_images(frame)
         trace.lap("check")
-        found = self._described(frame, method.find(frame, trace))
+        found, depth_valid = self._described(frame, method.find(frame, trace)), frame.depth_valid
         if depth_fault(findings):
             frame = replace(frame, depth=None)
         detections, measurements = self._measured(frame, found, has_depth=depth_valid is not None)

@@ -38,7 +38,8 @@ class Snapshot(NamedTuple):
         step = max(1, round(max(height, width) / WIDTH_PX / 2))
         gray: Array = np.zeros((0, 0), np.uint8)
         if with_gray:
-            green = frame.color[min(step // 2, height - 1) :: step, min(step // 2, width - 1) :: step, 1]
+            green = cv2.extractChannel(frame.color[min(step // 2, height - 1) :: step], 1)
+            green = green[:, min(step // 2, width - 1) :: step]
             size = max(green.shape[1] // 2, 1), max(green.shape[0] // 2, 1)
             gray = cv2.resize(green[: 2 * size[1], : 2 * size[0]], size, interpolation=cv2.INTER_AREA)
         x, y = (GRID * (width, height)).astype(int).T

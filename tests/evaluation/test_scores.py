@@ -18,7 +18,7 @@ from fastfruit.formats.patch import Patch
 
 def fruit(box=(0, 0, 10, 10), **fields):
     mask = np.ones((box[3] - box[1], box[2] - box[0]), bool)
-    return SimpleNamespace(**{"label": "apple", "score": 0.9, "box": box, "mask": mask} | fields)
+    return SimpleNamespace(**{"label": "apple", "score": 0.9, "box": box, "mask": mask, "unmeasured": None} | fields)
 
 
 def test_a_label_is_matched_once_and_only_by_its_class():

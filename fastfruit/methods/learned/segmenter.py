@@ -46,7 +46,8 @@ class Segmenter:
         maps = self._network(pyramid, corners)
         return maps, maps.class_scores.sum(axis=1)
 
-    def __call__(self, frame: Frame, pyramid: Pyramid, boxes: Boxes, trace: Trace) -> Detections:
+    def confirm(self, frame: Frame, pyramid: Pyramid, boxes: Boxes, trace: Trace) -> tuple[Boxes, MaskMaps]:
+        """The boxes that pass both networks, with their final scores."""
         (maps, verdicts), latitude = self.judge(pyramid, boxes.corners), boxes.latitude
         calibration = latitude.calibration
         scores = (
@@ -57,10 +58,12 @@ class Segmenter:
         kept = np.flatnonzero(scores >= latitude.min_score)
         trace.show("candidates", lambda: stages.candidates(frame.color, boxes.corners, scores, kept))
         trace.lap("confirm")
+        return replace(boxes, scores=scores).select(kept), maps.select(kept)
 
-        boxes, maps = replace(boxes, scores=scores).select(kept), maps.select(kept)
+    def __call__(self, frame: Frame, pyramid: Pyramid, boxes: Boxes, trace: Trace) -> Detections:
+        (boxes, maps), latitude = self.confirm(frame, pyramid, boxes, trace), boxes.latitude
         found = self._decode(frame, boxes, maps)
-        if calibration is None:
+        if latitude.calibration is None:
             found = uncalibrated.outlined(found, maps, frame.color.shape)
             kept = np.flatnonzero(found.scores >= latitude.min_score)
             found, boxes, maps = found.select(kept), boxes.select(kept), maps.select(kept)

@@ -44,8 +44,11 @@ class RoughEdge:
         )
 
     def find(self, frame: Frame, trace: Trace | None = None) -> Detections:
-        trace = trace or Trace()
-        boxes, scores, maps = self._boxes(frame, trace)
+        trace, pyramid = trace or Trace(), Pyramid(frame.color)
+        boxes = self._detector(frame, pyramid)
+        trace.lap("detect")
+        # As in the paper's Faster R-CNN, a second network scores each box. Its masks are never decoded.
+        boxes, maps = self.segmenter.confirm(frame, pyramid, boxes, trace)
         patches = segment_boxes(frame.color, boxes.corners)
         rows = np.flatnonzero([patch.mask.size for patch in patches])
         patches, class_ids = [patches[row] for row in rows], boxes.label_odds[rows].argmax(axis=1)
@@ -56,7 +59,7 @@ class RoughEdge:
         found = Detections(
             self.classes,
             class_ids,
-            scores[rows],
+            boxes.scores[rows],
             Masks.from_arrays([(x, y) for x, y, _ in patches], [patch.mask for patch in patches]),
             np.array(outlines, np.float32).reshape(-1, OUTLINE_POINTS, 2),
             width_sd=WIDTH_SD,
@@ -70,22 +73,6 @@ class RoughEdge:
         trace.show("rough-sets", lambda: stages.rough_sets(frame.color, union(patches, edges.shape), edges))
         trace.lap("cluster")
         return replace(found, pixel_map=PixelMap("edges", edges.view(np.uint8), frame.color.shape))
-
-    def _boxes(self, frame: Frame, trace: Trace) -> tuple[Boxes, Array, MaskMaps]:
-        """As in the paper's Faster R-CNN, a second network scores each box. Its masks are never decoded."""
-        pyramid = Pyramid(frame.color)
-        boxes = self._detector(frame, pyramid)
-        trace.lap("detect")
-        (maps, verdicts), calibration = self.segmenter.judge(pyramid, boxes.corners), boxes.latitude.calibration
-        scores = (
-            calibration(boxes.scores, verdicts) if calibration else uncalibrated.confirmed(boxes.scores, verdicts, maps)
-        )
-        if boxes.ball_odds is not None:
-            scores = scores * (1 - boxes.ball_odds)
-        kept = np.flatnonzero(scores >= boxes.latitude.min_score)
-        trace.show("candidates", lambda: stages.candidates(frame.color, boxes.corners, scores, kept))
-        trace.lap("confirm")
-        return boxes.select(kept), scores[kept], maps
 
 
 def segment_boxes(color: Array, boxes: Array) -> list[Patch]:
