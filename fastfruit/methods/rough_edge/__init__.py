@@ -19,9 +19,7 @@ from fastfruit.frame import Frame
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods import stages
 from fastfruit.methods.learned import uncalibrated
-from fastfruit.methods.learned.boxes import Boxes
 from fastfruit.methods.learned.choice import choose_chain
-from fastfruit.methods.learned.mask_network import MaskMaps
 from fastfruit.methods.rough_edge.window import Window, segment
 from fastfruit.trace import Trace
 
