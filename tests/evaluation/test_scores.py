@@ -52,7 +52,7 @@ def test_size_errors_count_what_was_not_sized():
     for true_mm, measured_mm, z_m in [(60, 61, 1.0), (70, 67, 1.0), (80, 85, 1.5)]:
         scores.add(true_mm, fruit(center_m=(0, 0, z_m), diameter_mm=measured_mm, diameter_sd_mm=2, visible=1))
     scores.add(70, None)
-    scores.add(70, fruit(center_m=None))
+    scores.add(70, fruit(center_m=None, unmeasured="no depth"))
     figures = scores.scores()
     assert (figures["labelled"], figures["found"], figures["sized"]) == (5, 4, 3)
     assert [figures[key] for key in ("mae_mm", "bias_mm", "slope", "coverage_90")] == pytest.approx([3, 1, 1.2, 2 / 3])
