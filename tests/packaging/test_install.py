@@ -33,13 +33,14 @@ def test_the_wheel_built_from_the_sdist_runs_the_demo(tmp_path):
         "fastfruit/py.typed",
         "fastfruit/crops/crops.toml",
         "fastfruit/models/accurate/backbone.onnx",
+        "fastfruit/models/classifiers/gray-circles.json",
         "fastfruit/models/fruit/README.md",
         "fastfruit/models/fruit/weights.safetensors",
         "fastfruit/models/vegetables/README.md",
         "fastfruit/models/vegetables/weights.safetensors",
         "fastfruit/outputs/web/overlay.js",
         "fastfruit/outputs/web/view.html",
-        "fastfruit/survey/report.html",
+        "fastfruit/survey/pages/survey.html",
     } <= set(names)
     install_and_run_demo(wheel, tmp_path)
 
