@@ -3,6 +3,7 @@
 import os
 import shlex
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -20,6 +21,7 @@ from fastfruit.ros.node import Node, message_type, ros_module
 from fastfruit.ros.tf import Tf
 from fastfruit.ros.topics import TRANSFORMS
 
+DISCOVERY_S = 8
 Messages = Iterable[tuple[str, Any]]  # each with its topic
 
 
@@ -61,9 +63,17 @@ class Links:
             raise InputError(f"tf has no frame {' or '.join(sorted(missing))}; {remedy}")
         return [poses[view.stamp_ns] for view in views]
 
-    def check(self, messages: Messages) -> None:
-        """That the frames are known, without a change to these links."""
-        Links(self.base_frame, self.flange_frame).poses_at([], list(messages))
+    def wait_for(self, messages: Messages) -> None:
+        """Until a running robot has named both frames. ROS may find its images seconds before its tf."""
+        deadline = time.monotonic() + DISCOVERY_S
+        while True:
+            try:
+                Links(self.base_frame, self.flange_frame).poses_at([], list(messages))
+                return
+            except InputError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
 
     def publishing_command(self, holder: str, optical_frame: str, holder_from_camera: Array) -> str:
         """A frame has one parent, so the new link goes to the top of the camera's own frames, such as camera_link."""

@@ -91,7 +91,9 @@ def calibrate(
         if links:
             with tf_messages(name) as messages:
                 chooser = ViewChooser(source, board, config.fps)
-                views = _watch(source, chooser, lambda: links.check(messages)) if source.live else list(chooser)
+                if source.live:
+                    links.wait_for(messages)
+                views = _watch(source, chooser) if source.live else list(chooser)
             found = links.poses_at(views, messages)
         elif poses and source.live:
             views = _watch(source, ViewChooser(source, board, config.fps), poses.stat)
@@ -129,8 +131,8 @@ def _board(squares: str, square_mm: float | None, marker_mm: float | None, dicti
     return Board(int(counts[1]), int(counts[2]), square_mm, fraction, dictionary)
 
 
-def _watch(source: Source, chooser: ViewChooser, check_poses: Callable[[], object]) -> list[View]:
-    """Until Ctrl-C. A wrong file or frame name should show at the first view, and not after the last."""
+def _watch(source: Source, chooser: ViewChooser, check_poses: Callable[[], object] = lambda: None) -> list[View]:
+    """Until Ctrl-C. A wrong file name should show at the first view, and not after the last."""
     views: list[View] = []
     with stopping_on_signals(source.interrupt):
         warn("ready: stop the arm for a second at each of 20 poses, then press Ctrl-C")

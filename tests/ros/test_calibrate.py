@@ -60,8 +60,9 @@ def test_a_live_camera_and_tf_calibrate_until_ctrl_c(tmp_path):
         try:
             for number, stop in enumerate(stops):
                 announced, rounds = f"view {number} is taken" if number else "ready", 0
-                for _ in range(400):
-                    for publisher, message in zip(publishers, messages(*stop), strict=True):
+                for tick in range(400):
+                    has_tf = number or tick > 100  # it is found later than the images
+                    for publisher, message in [*zip(publishers, messages(*stop), strict=True)][not has_tf :]:
                         publisher.publish(message)
                     time.sleep(0.05)
                     if (rounds := rounds + (announced in errors.read_text())) > 20:
