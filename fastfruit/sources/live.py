@@ -22,6 +22,7 @@ BACK_OFF_S = (0.25, 5.0)
 MAX_HUNG = 5  # threads that a driver has not given back
 MAX_BAD_FRAMES = 50  # in a row
 _THREAD_NAME = "fastfruit-camera"
+_M_ARENA_MAX = -8  # of glibc's malloc.h
 
 
 class Device(Protocol):
@@ -58,6 +59,7 @@ class LiveSource(Source):
         self._error: CameraError | None = None
         self._index, self._bad_frames, self._ended = -1, 0, False
         self._hung: list[threading.Thread] = []
+        _tidy_heap()
         device = open_device()
         self._reset: Callable[[], None] | None = getattr(device, "reset", None)
         self._silent_since = time.monotonic()  # the last frame, or the last reset
@@ -133,7 +135,7 @@ class LiveSource(Source):
                 with suppress(Exception):  # it is often gone already
                     device.close()
                 device = None
-                _release_free_memory()
+                _tidy_heap()
             if is_wedged and self._in_charge:
                 self._reset_camera()
             self._allow(pause_s + STALL_S)
@@ -185,12 +187,13 @@ class LiveSource(Source):
             self._changed.notify_all()
 
 
-def _release_free_memory() -> None:
-    """glibc gives each thread a heap of its own, and keeps the freed frames in it after the thread has ended.
+def _tidy_heap() -> None:
+    """glibc gives each new thread a heap of its own, and keeps the freed frames in it after the thread has ended.
 
-    A reopening brings new threads: the driver's, and ours in place of one that hangs.
+    A reopening brings new threads: the driver's, and ours in place of one that hangs. They now share one heap.
     """
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.mallopt(_M_ARENA_MAX, 1)
         libc.malloc_trim(0)
 
 
