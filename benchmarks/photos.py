@@ -1,6 +1,6 @@
 """Sizes a season's apples from the tennis balls beside them, without depth.
 
-    python benchmarks/photos.py DATA
+    python benchmarks/photos.py DATA [MODEL]
 
 Exits 3 if a goal is missed.
 """
@@ -18,8 +18,9 @@ from fastfruit.evaluation.matching import match
 from fastfruit.evaluation.sizes import INTERVAL_90
 
 
-def main(folder: Path) -> bool:
-    labels, pipeline, rows = json.loads((folder / "annotations.json").read_text()), fastfruit.Pipeline(ball_mm=65.5), []
+def main(folder: Path, model: str = "") -> bool:
+    labels, rows = json.loads((folder / "annotations.json").read_text()), []
+    pipeline = fastfruit.Pipeline(ball_mm=65.5, model=model)
     images, count = {Path(image["file_name"]).stem: image for image in labels["images"]}, 0
     for frame in fastfruit.open(folder):
         image = images[frame.name]
@@ -48,4 +49,4 @@ def main(folder: Path) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(0 if main(Path(sys.argv[1], "eval/apples-green")) else 3)
+    sys.exit(0 if main(Path(sys.argv[1], "eval/apples-green"), *sys.argv[2:]) else 3)
