@@ -51,5 +51,5 @@ def views(frame: Frame, size: tuple[int, int], rng: np.random.Generator) -> Iter
         x = int(np.clip(cx - width * rng.uniform(0.25, 0.75), 0, color.shape[1] - width))
         y = int(np.clip(cy - height * rng.uniform(0.25, 0.75), 0, color.shape[0] - height))
         window = np.s_[y : y + height, x : x + width]
-        cropped = Camera(width, height, camera.fx * scale, camera.fy * scale, cx - x, cy - y)
+        cropped = Camera(width, height, camera.fx * scale, camera.fy * scale, cx - x, cy - y, cropped=True)
         yield Frame(color[window].copy(), depth[window].copy(), cropped, source=frame.source)
