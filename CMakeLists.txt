@@ -49,8 +49,9 @@ get_property(vector_objects GLOBAL PROPERTY VECTOR_OBJECTS)
 if(FASTFRUIT_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  pybind11_add_module(_native NO_EXTRAS cpp/bindings.cpp cpp/bindings/circles.cpp cpp/bindings/fruit.cpp
-    cpp/bindings/kernels.cpp cpp/bindings/motion.cpp cpp/bindings/render.cpp cpp/bindings/robot.cpp ${vector_objects})
+  pybind11_add_module(_native NO_EXTRAS cpp/bindings.cpp cpp/bindings/checks.cpp cpp/bindings/circles.cpp
+    cpp/bindings/fruit.cpp cpp/bindings/kernels.cpp cpp/bindings/motion.cpp cpp/bindings/render.cpp
+    cpp/bindings/robot.cpp ${vector_objects})
   target_link_libraries(_native PRIVATE core)
   pybind11_strip(_native)
 else()

@@ -3,6 +3,7 @@
 
 PYBIND11_MODULE(_native, module) {
     using namespace fastfruit::bindings;
+    add_checks(module);
     add_circles(module);
     add_fruit(module);
     add_kernels(module);

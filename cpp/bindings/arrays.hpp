@@ -101,6 +101,7 @@ py::tuple outline_each(py::ssize_t count, Outline outline) {
 }
 
 // Each part of the module lives in the file of its name.
+void add_checks(py::module_& module);
 void add_circles(py::module_& module);
 void add_fruit(py::module_& module);
 void add_kernels(py::module_& module);

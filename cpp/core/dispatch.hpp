@@ -74,6 +74,10 @@ struct Kernels {
 
     // Writes the nearest surface's z in the colour camera's frame, and 0 where no depth pixel lands.
     void (*register_depth)(Image<const uint16_t> depth, const Reprojection& how, Image<uint16_t> out);
+
+    // The Sobel gradient at twice its angle, so that its sign is lost, as two contiguous planes. It has half its full
+    // length at `half_at`; for 0, at one more than the mean contrast. Returns that contrast: the gradient's L1 norm.
+    float (*edge_field)(Image<const uint8_t> gray, float half_at, float* cosines, float* sines);
 };
 
 // The targets that this processor runs, the fastest last.

@@ -6,11 +6,13 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from fastfruit._native import coarse_frame, edge_field
 from fastfruit.arrays import Array
 from fastfruit.checks.findings import ALIGNMENT, PASSED, Findings
 
 CELLS = 14_000  # samples of each image
 SMALLEST_SIDE = 24  # cells
+TYPICAL_NEARNESS = 64  # in the coarse frame
 DEPTH_EDGE = 0.03  # of the range: a step of this size counts half
 MIN_CONTRAST = 4  # of the Sobel filter, in the colour image's square root
 # An agreement is a correlation, in standard deviations of the correlation over all shifts.
@@ -20,7 +22,7 @@ NEAR_CELLS = 2.2  # a smaller shift is within the errors of a good alignment
 PLAIN_CORRELATION = 0.06  # from here, a peak at no shift needs no search for a better one
 RICH = 0.1  # the fraction of depth edges from which no agreement is a fault
 
-_ROOTS = np.sqrt(255 * np.arange(256)).astype(np.uint8)  # so that edges in the shade count too
+_MEAN = np.full(9, 1 / 9, np.float32)
 _FLIPS = {1: "mirrored", 0: "upside down", -1: "rotated by 180°"}
 
 
@@ -28,18 +30,19 @@ def check_alignment(color: Array, depth: Array) -> Findings:
     """`depth` is uint16 or float32."""
     step = max(1.0, math.sqrt(depth.size / CELLS))
     size = _cells(depth.shape[1] / step), _cells(depth.shape[0] / step)
-    if min(depth.shape) < SMALLEST_SIDE * step:
+    if min(depth.shape) < SMALLEST_SIDE * step or (cells := coarse_frame(color, depth, *size)) is None:
         return {}
-    gray = cv2.LUT(cv2.cvtColor(_sampled(color, size), cv2.COLOR_BGR2GRAY), _ROOTS)
-    nearness = _nearness(_sampled(depth, size))
-    in_color, contrast = _edges(gray)
-    if nearness is None or contrast < MIN_CONTRAST:
+    in_color, contrast = edge_field(cells[0], 0)
+    if contrast < MIN_CONTRAST:
         return {}
-    edges, _ = _edges(nearness, 4 * 64 * DEPTH_EDGE)
-    in_depth = cv2.subtract(edges, cv2.blur(edges, (9, 9)))  # any two images of upright trees agree in the large
+    edges, _ = edge_field(cells[1], 4 * TYPICAL_NEARNESS * DEPTH_EDGE)
+    in_depth = np.empty_like(edges)
+    for plane, out in zip(edges, in_depth, strict=True):  # any two images of upright trees agree in the large
+        cv2.subtract(plane, cv2.sepFilter2D(plane, -1, _MEAN, _MEAN), out)
     if _peaks_plainly(in_color, in_depth):
         return {ALIGNMENT: PASSED}
-    fault = _search(in_color, in_depth, step, is_rich=np.mean(np.square(edges).sum(axis=2) > 0.25) > RICH)
+    is_rich = np.mean(np.square(edges).sum(axis=0) > 0.25) > RICH
+    fault = _search(cv2.merge([*in_color]), cv2.merge([*in_depth]), step, is_rich=is_rich)
     return {} if fault is None else {ALIGNMENT: fault}
 
 
@@ -48,35 +51,12 @@ def _cells(wanted: float) -> int:
     return int(cv2.getOptimalDFTSize(max(1, round(0.97 * wanted))))
 
 
-def _sampled(image: Array, size: tuple[int, int]) -> Array:
-    return cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-def _nearness(depth: Array) -> Array | None:
-    """64 at the typical range. A hole counts as far, since most are sky or a shadow beside an edge."""
-    sparse = depth[::4, ::4]
-    known = np.sort(sparse[sparse > 0])
-    if len(known) < 20 or not known[len(known) // 2] < np.inf:
-        return None
-    depth = np.nan_to_num(depth, posinf=0) if depth.dtype.kind == "f" else depth
-    return cv2.max(cv2.divide(64 * float(known[len(known) // 2]), depth, dtype=cv2.CV_8U), 20)
-
-
-def _edges(image: Array, half_at: float | None = None) -> tuple[Array, float]:
-    """Each cell's gradient at twice its angle, so that the sign is lost; and the image's mean contrast."""
-    across, down = (part.astype(np.float32) for part in cv2.spatialGradient(image))
-    contrast = (cv2.norm(across, cv2.NORM_L1) + cv2.norm(down, cv2.NORM_L1)) / image.size
-    across2, down2 = across * across, down * down
-    weights = 1 / (across2 + down2 + np.float32((half_at or contrast + 1) ** 2))
-    return cv2.merge([(across2 - down2) * weights, 2 * weights * across * down]), contrast
-
-
 def _peaks_plainly(in_color: Array, in_depth: Array) -> bool:
-    first, second, row = in_color.ravel(), in_depth.ravel(), 2 * in_color.shape[1]
+    first, second, row = in_color.ravel(), in_depth.ravel(), in_color.shape[2]
     at_rest = float(first @ second)
     if at_rest <= PLAIN_CORRELATION * math.sqrt(float(first @ first) * float(second @ second)):
         return False
-    shifted = (one[gap:] @ other[:-gap] for gap in (6, 3 * row) for one, other in ((first, second), (second, first)))
+    shifted = (one[gap:] @ other[:-gap] for gap in (3, 3 * row) for one, other in ((first, second), (second, first)))
     return bool(max(shifted) < 0.6 * at_rest)
 
 

@@ -126,7 +126,7 @@ void check_color_kernels() {
 }
 
 void check_bumps() {
-    Digest curl{"vorticity"}, discs{"circles"};
+    Digest curl{"vorticity"}, edges{"edge_field"}, discs{"circles"};
     for (int round = 0; round < 300; ++round) {
         const int width = 1 + below(70), height = 1 + below(50), x = below(width), y = below(height),
                   radius = 3 + below(25);
@@ -142,6 +142,9 @@ void check_bumps() {
         for (float value : out) curl.add(std::array<int, 1>{int(value * 1000)});
         const std::vector<int32_t> clusters(mask.begin(), mask.end());
         const Image<const uint8_t> region{mask.data(), width, height, width};
+        std::vector<float> sines(out.size());
+        kernels().edge_field(region, 0, out.data(), sines.data());
+        edges.add(out), edges.add(sines);
         const Lens lens{400, 20, 30};
         std::vector<BumpFit> bumps;
         std::vector<uint8_t> bgr(3 * mask.size());

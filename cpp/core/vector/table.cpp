@@ -1,4 +1,5 @@
 // Compiled once for each target, with FASTFRUIT_TARGET as the namespace.
+#include "core/vector/edge_field.hpp"
 #include "core/vector/gray_cone.hpp"
 #include "core/vector/lab_kmeans.hpp"
 #include "core/vector/paint_mask.hpp"
@@ -25,6 +26,7 @@ extern const Kernels table = {
     gray_cone,
     cone_colors,
     register_depth,
+    edge_field,
 };
 
 }  // namespace fastfruit::FASTFRUIT_TARGET
