@@ -24,7 +24,7 @@ def iou(patch, truth):
     return (mask & truth).sum() / (mask | truth).sum()
 
 
-@pytest.mark.parametrize(("radius", "least"), [(6, 0.85), (25, 0.97), (120, 0.98), (600, 0.98)])
+@pytest.mark.parametrize(("radius", "least"), [(6, 0.97), (25, 0.97), (120, 0.98), (600, 0.98)])
 def test_glare_is_filled_and_a_fruit_of_any_size_survives_the_opening(radius, least):
     size = max(300, 3 * radius)
     middle, color = size // 2, np.full((size, size, 3), LEAF, np.uint8)
@@ -50,10 +50,10 @@ def test_of_two_red_fruit_the_one_behind_loses_the_overlap():
     assert min(iou(behind, back & ~front), iou(before, front)) > 0.95
 
 
-@pytest.mark.parametrize("box", [(0, 0, 1, 1), (59, 0, 60, 60), (0, 0, 60, 60), (10, 10, 10.2, 40)])
-def test_a_box_without_a_fruit_gives_no_more_than_its_surroundings(box):
+@pytest.mark.parametrize("box", [(10, 10, 40, 40), (0, 0, 1, 1), (59, 0, 60, 60), (0, 0, 60, 60), (10, 10, 10.2, 40)])
+def test_a_box_of_one_colour_has_no_fruit(box):
     (patch,) = segment_boxes(np.full((60, 60, 3), 90, np.uint8), np.array([box], np.float32))
-    assert patch.mask.sum() <= 1.5 * (box[2] - box[0] + 2) * (box[3] - box[1] + 2)
+    assert not patch.mask.any()
 
 
 def test_no_mask_of_the_network_is_used(view, monkeypatch):

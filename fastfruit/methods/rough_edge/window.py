@@ -15,6 +15,8 @@ BEYOND_BORDER = 0.2  # of a box at the image's border: its fruit goes on there
 WORKING_SIDE_PX = 400  # of a box
 OPENING = 0.02  # of the box: the paper's fixed three erosions would erase small fruit
 BACKGROUND_LOGIT = -0.4  # a cluster under it is outside the fruit's upper approximation
+SURE_LOGIT = 2.0  # one over it is in the lower approximation
+MIN_SHARPNESS = 0.5  # Lab levels: a line without any edge under it bounds nothing
 RAYS, REACHES = 96, np.linspace(0.35, 1.4, 72, dtype=np.float32)  # 1 is on the ellipse in the box
 CLUSTER_GAIN = 1.5  # of a radius of the fruit's clusters, against a ray's strongest edge
 BOX_GAIN = 16.0  # of the square of the reach outside the box; a tenth of it inside the ellipse
@@ -68,7 +70,10 @@ def segment(window: Window) -> Segment:
     rim, sharpness = trace_rim(window, logits)
     inside = np.zeros(logits.shape, np.uint8)
     cv2.fillPoly(inside, [np.rint(16 * rim).astype(np.int32)], (1,), shift=4)
-    return Segment(cleaned(inside.view(bool) & (logits > BACKGROUND_LOGIT), 2 * min(window.radii)), rim, sharpness)
+    may_be = inside.view(bool) & (logits > BACKGROUND_LOGIT) & (sharpness.max() >= MIN_SHARPNESS)
+    # The line is drawn in whole pixels. Beside it, a pixel's own cluster decides.
+    is_sure = kernels.upper_approximation(may_be) & (logits > SURE_LOGIT)
+    return Segment(cleaned(may_be | is_sure, 2 * min(window.radii)), rim, sharpness)
 
 
 def fruit_logits(window: Window) -> Array:
