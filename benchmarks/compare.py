@@ -1,4 +1,4 @@
-"""Times fastfruit beside its peers: in pairs, on one thread, on changing real pictures.
+"""Times fastfruit beside its peers: in pairs, on one thread, on changing real images.
 
     python benchmarks/compare.py DATA [pipeline] [keypoints] [kernels] [methods]
 

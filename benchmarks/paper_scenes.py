@@ -1,4 +1,4 @@
-"""Rendered stand-ins for the papers' own pictures. Training never sees these seeds."""
+"""Rendered stand-ins for the papers' own images. Training never sees these seeds."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -2,7 +2,7 @@
 
     python benchmarks/papers.py [DATA] [--only METHOD]
 
-The papers' pictures are not public, so each evaluation uses rendered scenes, which cannot beat a paper. With DATA, the
+The papers' images are not public, so each evaluation uses rendered scenes, which cannot beat a paper. With DATA, the
 folder that holds eval/, real sets are scored too. Four of the methods are also run without one step at a time.
 """
 

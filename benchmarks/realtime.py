@@ -83,7 +83,7 @@ def age(frames: list[Frame], folder: Path) -> bool:
 
 
 def viewer(frames: list[Frame], folder: Path) -> bool:
-    """The viewer asks for more pictures than its socket can hold, and reads none."""
+    """The viewer asks for more images than its socket can hold, and reads none."""
     path, medians_ms = write(folder / "viewer.mcap", frames, 300), []
     for stuck in (False, True):
         command = [*COMMAND, "run", path, "--realtime", "--json", "--view", "--view-address", ":0"]

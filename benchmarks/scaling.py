@@ -109,7 +109,7 @@ def commands(frames: dict[str, Frame], folder: Path) -> None:
 def many(frames: dict[str, Frame], folder: Path) -> None:
     for count in (1000, 10_000):
         path = write_set(folder / f"many-{count}", resized(frames["a tree"], SIZES[0]), count)
-        print(f"run --json on {count:5} pictures of 320×240: {command('run', path, '--json')}", flush=True)
+        print(f"run --json on {count:5} images of 320×240: {command('run', path, '--json')}", flush=True)
 
 
 def main() -> None:

@@ -36,7 +36,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     min_score: float = 0.4  # a probability; lower finds more occluded fruit and more false positives
     threads: int = 2
     precision: Literal["int8", "fp32"] = "int8"  # fp32 is the reference, at about half the speed
-    hue: str | float = "red"  # for gray-patch: a colour's name, an angle in degrees, or a picture of the fruit
+    hue: str | float = "red"  # for gray-patch: a colour's name, an angle in degrees, or an image of the fruit
     stages: bool = False  # keep images of the method's partial results
     camera: str = ""  # a camera file, to use instead of the source's own
     device: Literal["auto", "cpu", "gpu", "cuda", "tensorrt"] = "auto"

@@ -204,7 +204,7 @@ class Fruit:
 
     @property
     def outline(self) -> Array:
-        """The whole fruit's closed contour as x, y pixels. It may leave the picture."""
+        """The whole fruit's closed contour as x, y pixels. It may leave the image."""
         return _read_only(self._rows.detections.outlines[self._row])
 
     @property

@@ -319,7 +319,7 @@ class Runtime:
     def _count_fault(self, job: _Job, frame: Frame, error: Exception) -> None:
         reason = f"{frame.name}: {error if isinstance(error, InputError) else repr(error)}"
         job.faults.add(reason)
-        # A folder may hold many pictures that a method cannot use, after one that it can.
+        # A folder may hold many images that a method cannot use, after one that it can.
         expected = isinstance(error, FrameError) and not job.source.live and not job.faults.held
         job.faults_in_a_row += not expected
         if job.faults_in_a_row >= PATIENCE_FRAMES:

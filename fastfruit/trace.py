@@ -20,7 +20,7 @@ class Trace:
         self._last = now
 
     def show(self, name: str, draw: Callable[[], Array]) -> None:
-        """Calls `draw` only if pictures are wanted, and keeps its time out of the step's."""
+        """Calls `draw` only if images are wanted, and keeps its time out of the step's."""
         if self._draws:
             start = time.perf_counter()
             self.pictures[name] = draw()

@@ -12,18 +12,18 @@ ALLIED_DEG = 75  # red's allies reach yellow, which streaks red apples, and stop
 
 
 def gray_cone(bgr: Array, hue_deg: float, half_angle_deg: float, floor: float) -> tuple[Array, Array]:
-    """Two H×W uint8 pictures: each pixel's strength in a cone of hues, and 1 where it could still be fruit.
+    """Two H×W uint8 images: each pixel's strength in a cone of hues, and 1 where it could still be fruit.
 
     The strength rises from 0 to 255 across the side of the cone, whose tip is moved out to the saturation `floor`:
     a dull colour must be closer to the hue than a vivid one.
-    The second picture marks hues near the cone, and greys such as glare and deep shade.
+    The second image marks hues near the cone, and greys such as glare and deep shade.
     """
     require_bgr(bgr)
     return cone_strength(bgr, math.radians(hue_deg), math.radians(half_angle_deg), math.radians(ALLIED_DEG), floor)
 
 
 def cone_colors(bgr: Array, hue_deg: float, half_angle_deg: float, knee: float) -> tuple[Array, Array]:
-    """Each colour's part at right angles to the grey axis, as H×W×3 uint8 about 128; and `gray_cone`'s second picture.
+    """Each colour's part at right angles to the grey axis, as H×W×3 uint8 about 128; and `gray_cone`'s second image.
 
     Hues outside the cone give 128. The length follows the saturation, so that shade changes it little, and is half of
     its greatest at the saturation `knee`.

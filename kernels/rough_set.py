@@ -1,6 +1,6 @@
 """Rough-set approximations of a mask under a square operator of odd `size`.
 
-A mask is H×W, bool or uint8, and nonzero is inside. The result is bool. Beyond the picture's border there is
+A mask is H×W, bool or uint8, and nonzero is inside. The result is bool. Beyond the image's border there is
 neither inside nor outside, so the border itself is no edge.
 """
 

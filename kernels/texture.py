@@ -10,7 +10,7 @@ from fastfruit.kernels.checks import require_plane
 
 
 def glcm(gray: Array, mask: Array | None = None, distance: int = 2, levels: int = 16) -> tuple[float, float, float]:
-    """Contrast, entropy (in nats) and correlation of an H×W uint8 picture, each the mean of four angles.
+    """Contrast, entropy (in nats) and correlation of an H×W uint8 image, each the mean of four angles.
 
     A pair counts only if both its pixels are in `mask`, and in both orders. Diagonal steps are `distance`/√2,
     rounded, as in scikit-image. A flat region, or one too small to hold a pair, gives (0, 0, 1).

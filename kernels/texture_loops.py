@@ -11,7 +11,7 @@ _QUARTER = 2001  # pixels; four of them fit the cache beside the table
 
 @compiled
 def count_pairs(gray: Array, inside: Array, straight: int, diagonal: int, levels: int) -> Array:
-    """4×levels×levels counts. `inside` may be one row for all. Pixels outside the mask or the picture get one more
+    """4×levels×levels counts. `inside` may be one row for all. Pixels outside the mask or the image get one more
     level, which is then dropped.
     """
     height, width = gray.shape
@@ -58,7 +58,7 @@ def _count_triples(own: Array, first: Array, second: Array, bins: int) -> Array:
             for last in index[:count]:
                 table[last] += _U(1)
             break
-        # Smooth pictures repeat a bin, so distant quarters are counted in turn: no write then waits for the last.
+        # Smooth images repeat a bin, so distant quarters are counted in turn: no write then waits for the last.
         for i in range(_QUARTER):
             table[a[i]] += _U(1)
             table[b[i]] += _U(1)

@@ -30,7 +30,7 @@ def element(key, *parts):
 
 
 def azure_recording(tracks, captures, calibration=True):
-    """`tracks` gives each name's width, height and FourCC. Each capture has a picture's bytes, or None, for each."""
+    """`tracks` gives each name's width, height and FourCC. Each capture has an image's bytes, or None, for each."""
     entries = [
         element(
             "AE",

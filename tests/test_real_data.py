@@ -1,4 +1,4 @@
-"""Floors a little under today's figures on real pictures, to catch regressions. They need FASTFRUIT_DATA."""
+"""Floors a little under today's figures on real images, to catch regressions. They need FASTFRUIT_DATA."""
 
 import cv2
 import pytest

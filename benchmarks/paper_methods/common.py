@@ -1,4 +1,4 @@
-"""Real pictures with their masks, pixel scores, and runs with a step replaced."""
+"""Real images with their masks, pixel scores, and runs with a step replaced."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager

@@ -83,7 +83,7 @@ def _score(pipeline: Pipeline, pictures: Pictures) -> str:
 
 
 def _plain_scores(pipeline: Pipeline, pictures: Pictures) -> dict[str, float]:
-    """Each operator gets the threshold that suits it best on these very pictures."""
+    """Each operator gets the threshold that suits it best on these very images."""
     counts = defaultdict(int)
     for frame, truths in pictures:
         in_boxes = np.zeros(frame.color.shape[:2], bool)

@@ -47,7 +47,7 @@ const Row* records(const Dense<Row>& array, py::ssize_t count, const char* name)
     return array.data();
 }
 
-// Borrows a picture or a crop of one. Any other layout is replaced by a copy, which `array` keeps alive.
+// Borrows an image or a crop of one. Any other layout is replaced by a copy, which `array` keeps alive.
 template <class T>
 Image<const T> borrow(py::array_t<T, 0>& array, py::ssize_t channels, const char* name) {
     require_shape(array, channels == 1 ? Shape{any, any} : Shape{any, any, channels}, name);

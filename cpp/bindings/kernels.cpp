@@ -71,7 +71,7 @@ Dense<uint8_t> patch_kmeans(py::array_t<T, 0> features, int channels, int cluste
     return labels;
 }
 
-// With three channels, the first picture holds the colours in the cone; with one, their strength.
+// With three channels, the first image holds the colours in the cone; with one, their strength.
 template <int Channels>
 py::tuple gray_cone(py::array_t<uint8_t, 0> bgr, float hue, float half_angle, float allied_half_angle, float floor) {
     const auto in = borrow(bgr, 3, "bgr");

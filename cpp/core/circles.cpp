@@ -9,7 +9,7 @@ namespace {
 
 constexpr float kOnCircle = 0.09f;                   // of the radius: how far a rim may stray
 constexpr float kAlongCircle = 0.3f;                 // the sine of the angle at which a rim may cross the circle
-constexpr float kEndless = 1e6f;                     // the reach of a ray that leaves the picture or never stops
+constexpr float kEndless = 1e6f;                     // the reach of a ray that leaves the image or never stops
 constexpr float kSmallestBumpPx = 6;                 // a radius: in fewer pixels, any speck of depth noise is round
 constexpr float kLeastRim = 0.21f, kSureRim = 0.4f;  // for the better of a vortex's circles, and for the other
 constexpr float kSameCircle = 0.2f;                  // of the radius
@@ -306,7 +306,7 @@ CircleFit fit_region(Image<const uint8_t> mask, Circle seed) {
         if (ray < kRays / 2 && runs_on(ray) && runs_on(ray + kRays / 2)) return {fit.circle, 0};  // a trunk or a tape
         shown += in_picture(fit.circle, ray, fit.circle.radius);
     }
-    // The picture's border hides a rim without speaking against it.
+    // The image's border hides a rim without speaking against it.
     return {fit.circle, std::min(fit.rim * kRays / std::max(shown, kRays * 2 / 3), 1.f)};
 }
 

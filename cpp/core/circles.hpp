@@ -18,7 +18,7 @@ struct Lens {
     float focal, cx, cy;
 };
 
-// Off the optical axis a sphere's picture is an ellipse, stretched away from the axis. This maps a circle to it.
+// Off the optical axis a sphere's image is an ellipse, stretched away from the axis. This maps a circle to it.
 class Stretch {
 public:
     Stretch() = default;

@@ -7,7 +7,7 @@
 namespace fastfruit {
 namespace {
 
-// Two neighbouring pixels along one axis, and their weights out of 256. One outside the picture has none.
+// Two neighbouring pixels along one axis, and their weights out of 256. One outside the image has none.
 struct Tap {
     int first, second;
     uint16_t first_weight, second_weight;

@@ -60,7 +60,7 @@ struct Kernels {
     // Numbers connected superpixels from 0, and returns their count.
     int (*slic)(Image<const uint8_t> bgr, int segments, float compactness, Image<int32_t> labels);
 
-    // Clusters the square patches about the pixels. The picture's border repeats outwards.
+    // Clusters the square patches about the pixels. The image's border repeats outwards.
     void (*byte_patch_kmeans)(Image<const uint8_t> features, int channels, int clusters, int side, Image<uint8_t> out);
     void (*float_patch_kmeans)(Image<const float> features, int channels, int clusters, int side, Image<uint8_t> out);
 

@@ -12,7 +12,7 @@ namespace fastfruit {
 struct Projection {
     float fx, fy, cx, cy;
     float k1, k2, p1, p2, k3, k4, k5, k6;
-    float max_radius2;  // of x/z and y/z: further out, the polynomial may fold back into the picture
+    float max_radius2;  // of x/z and y/z: further out, the polynomial may fold back into the image
 
     bool distorts() const { return k1 || k2 || p1 || p2 || k3 || k4 || k5 || k6; }
 };

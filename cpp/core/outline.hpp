@@ -7,7 +7,7 @@
 
 namespace fastfruit {
 
-// A square crop of the picture: its cell (i, j) is centred on pixel origin + step·(i, j).
+// A square crop of the image: its cell (i, j) is centred on pixel origin + step·(i, j).
 struct Window {
     Point origin;
     float step;
@@ -29,7 +29,7 @@ struct Mask {
 Box outline_fruit(Image<const uint8_t> bgr, Image<const float> visible, Image<const float> whole, Window window,
                   bool round, Point* outline, std::vector<uint8_t>& pixels);
 
-// The pixels of a picture that lie inside an outline of `kRays` points: in each row of `box`, from `starts` to `ends`.
+// The pixels of an image that lie inside an outline of `kRays` points: in each row of `box`, from `starts` to `ends`.
 struct Spans {
     Spans(const Point* outline, int width, int height);
 

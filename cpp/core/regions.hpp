@@ -1,4 +1,4 @@
-// Connected regions of a label picture, held as runs along its rows.
+// Connected regions of a label image, held as runs along its rows.
 #pragma once
 
 #include <vector>

@@ -82,7 +82,7 @@ void agree(Probe* probes, int count, float tolerance, Range& range) {
 
 }  // namespace
 
-// Off the optical axis a sphere's picture is stretched, so the outline is measured on the plane that faces it.
+// Off the optical axis a sphere's image is stretched, so the outline is measured on the plane that faces it.
 Cone fit_cone(const Silhouette& fruit) {
     const Point middle = mean(fruit.rays, fruit.points);
     Vector axis = Vector(middle.x, middle.y, 1).normalized();

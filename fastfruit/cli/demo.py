@@ -60,4 +60,4 @@ def demo(
         console.print(
             f"Mean error against the rendered truth: centre {center_mm:.1f} mm, diameter {diameter_mm:.1f} mm"
         )
-    console.print(f"Picture: {printable(str(out / 'pictures' / 'orchard.jpg'))}")
+    console.print(f"Image: {printable(str(out / 'pictures' / 'orchard.jpg'))}")

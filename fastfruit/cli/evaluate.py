@@ -57,7 +57,7 @@ def evaluate(
     (whole,) = with_class_map([load_labels(dataset)], parse_class_map(class_map))
     labelled = whole.parts("val", "valid", "validation", "test", "testing")  # not what another tool trained on
     if others := len(whole.pictures) - len(labelled.pictures):
-        warn(f"{dataset}: only the validation and test subsets are scored; {others} other pictures are left out")
+        warn(f"{dataset}: only the validation and test subsets are scored; {others} other images are left out")
     with progress_bar(plain_console(stderr=True)) as progress:
         task = progress.add_task("images", total=len(labelled.pictures))
         scores = scorecard.evaluate(labelled, config, lambda *_: progress.advance(task), warn)

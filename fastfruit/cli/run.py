@@ -32,7 +32,7 @@ T = TypeVar("T")
 def run(
     context: typer.Context,
     names: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="Pictures, a set, a video, a recording or a camera.")
+        list[str], typer.Argument(metavar="SOURCE...", help="Images, a set, a video, a recording or a camera.")
     ],
     crop: options.CropName = None,
     quality: options.Quality = None,
@@ -82,7 +82,7 @@ def run(
     """Outline, place and size the fruit in every frame. Several methods are named with commas."""
     config = options.configure(context)
     if config.stages and not out:
-        raise InputError("--stages saves pictures; add --out DIR")
+        raise InputError("--stages saves images; add --out DIR")
     if len(names) > 1 and (config.base_from_camera or config.trajectory):
         raise InputError("a pose belongs to one camera; run each camera by itself, or take the poses from tf")
     if len(names) > 1 and config.flange_from_camera:

@@ -178,7 +178,7 @@ def _check_earlier(out: Path, jobs: "list[Job]", numbered: list[str], reference:
         if earlier.row in numbered and folders[earlier.row] != Path(earlier.folder).name:
             raise InputError(
                 f"{reference}: {earlier.row} will be counted anew, which changes its ids; run without --reference, "
-                "and read the ids off the new pictures"
+                "and read the ids off the new images"
             )
 
 

@@ -1,4 +1,4 @@
-"""What a method finds in a picture."""
+"""What a method finds in an image."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""A fruit's axis in the picture: its two ends, and chords across it that follow a bend.
+"""A fruit's axis in the image: its two ends, and chords across it that follow a bend.
 
 Points are complex numbers, x + iy, and every step takes all the fruit at once.
 """

@@ -18,7 +18,7 @@ def ratio(part: float, whole: float) -> float | None:
 
 
 def fruit_pixels(fruits: Sequence[Fruit], shape: tuple[int, ...]) -> Array:
-    """The union of the fruits' masks, in a picture of this shape."""
+    """The union of the fruits' masks, in an image of this shape."""
     return union(patches_of(fruits), shape)
 
 
@@ -36,7 +36,7 @@ class OutlineScores:
     def add(
         self, pairs: Sequence[tuple[Patch, Fruit | None]], false_fruits: Sequence[Fruit], shape: tuple[int, ...]
     ) -> None:
-        """One picture's true masks, each with the fruit found for it, if any."""
+        """One image's true masks, each with the fruit found for it, if any."""
         if not pairs:
             return
         for truth, fruit in pairs:

@@ -27,14 +27,14 @@ from fastfruit.sources.parallel import in_order
 SCORES_VERSION = 1
 
 
-OnMistakes = Callable[[Picture, list[Annotation], list[Fruit]], None]  # a picture, its missed and its false fruit
+OnMistakes = Callable[[Picture, list[Annotation], list[Fruit]], None]  # an image, its missed and its false fruit
 Report = Callable[[str], None]
 
 
 def evaluate(
     labelled: LabelledSet, config: Config, on_mistakes: OnMistakes = lambda *_: None, report: Report = lambda _: None
 ) -> dict[str, Any]:
-    """A picture that cannot be read is an error: scores without it would not be this set's.
+    """An image that cannot be read is an error: scores without it would not be this set's.
 
     `report` is told of the classes that count as another, and of the labels that do not count.
     """

@@ -1,4 +1,4 @@
-"""Decodes colour and depth pictures."""
+"""Decodes colour and depth images."""
 
 import io
 import math
@@ -116,7 +116,7 @@ def read_depth(path: Path) -> Array:
     with _opened(path) as image:
         if image.mode in _DEEP_MODES:
             return np.asarray(image)
-    raise InputError(f"{path}: an 8-bit or colour picture holds no metres; save depth as a 16-bit grey PNG")
+    raise InputError(f"{path}: an 8-bit or colour image holds no metres; save depth as a 16-bit grey PNG")
 
 
 def _read_array(path: Path) -> Array:

@@ -48,7 +48,7 @@ def colorize(values: Array, name: str) -> Array:
 
 
 def recognize(color: Array) -> str | None:
-    """The picture's palette, "gray", or None for an ordinary photo."""
+    """The image's palette, "gray", or None for an ordinary photo."""
     pixels = cv2.resize(color, (28, 21), interpolation=cv2.INTER_NEAREST).reshape(-1, 3).astype(np.float32)
     blue, green, red = pixels.T
     chroma = np.abs(blue - green) + np.abs(red - green)

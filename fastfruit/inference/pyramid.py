@@ -1,4 +1,4 @@
-"""Resampling without aliasing: take each view from the nearest of a picture's halvings."""
+"""Resampling without aliasing: take each view from the nearest of an image's halvings."""
 
 import math
 
@@ -35,7 +35,7 @@ class Pyramid:
         return self._levels[index], 1 << index
 
     def crops(self, windows: Array, size: int) -> Array:
-        """N×size×size×4 BGRA, black outside the picture. A window is its first pixel's x and y, and its step."""
+        """N×size×size×4 BGRA, black outside the image. A window is its first pixel's x and y, and its step."""
         halvings = np.ceil(np.log2(windows[:, 2] / _LONGEST_STEP)).clip(0).astype(int)
         crops = np.empty((len(windows), size, size, 4), np.uint8)
         for count in set(halvings.tolist()):
@@ -45,7 +45,7 @@ class Pyramid:
         return crops
 
     def warp(self, picture_from_view: Array, size: tuple[int, int]) -> Array:
-        """A view through a 2×3 map between pixel centres; zero outside the picture."""
+        """A view through a 2×3 map between pixel centres; zero outside the image."""
         (a, b, _), (c, d, _) = picture_from_view.tolist()
         level, shrink = self.level_for(math.sqrt(abs(a * d - b * c)))
         matrix = picture_from_view / shrink

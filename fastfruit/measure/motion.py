@@ -11,10 +11,10 @@ from fastfruit.camera.depth import is_valid
 from fastfruit.camera.model import Camera
 from fastfruit.frame import Frame
 
-WIDTH_PX = 320  # of the pictures that flow is taken from
+WIDTH_PX = 320  # of the images that flow is taken from
 GRID = np.stack(np.meshgrid(np.linspace(0.05, 0.95, 13), np.linspace(0.07, 0.93, 8)), axis=-1).reshape(-1, 2)
 MIN_POINTS = 10
-MAX_MISMATCH = 22  # grey levels, between a point's windows in the two pictures
+MAX_MISMATCH = 22  # grey levels, between a point's windows in the two images
 STILL_PX = 0.08  # less flow than this is noise, and would add up to drift
 _FLOW = {"winSize": (13, 13), "maxLevel": 3, "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)}
 
@@ -72,7 +72,7 @@ class Motion(NamedTuple):
 def estimate_motion(
     before: Snapshot, now: Snapshot, camera: Camera, scene_m: float, expected: Array, asked_px: Array
 ) -> Motion | None:
-    """None if the pictures do not match. `scene_m` stands in for missing depth, and `expected` is a first guess."""
+    """None if the images do not match. `scene_m` stands in for missing depth, and `expected` is a first guess."""
     points_m = before.points_m(camera, scene_m)
     grid_px = before.grid_px[np.isfinite(before.grid_depths_m) | (not before.has_depth)]
     starts = np.vstack([grid_px, asked_px]).astype(np.float32) / before.shrink

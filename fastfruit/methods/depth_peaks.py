@@ -144,7 +144,7 @@ def _with_fruit_color(centers: Array, color: Array) -> Array:
 
 
 def color_clusters(color: Array, trace: Trace) -> Array:
-    """Each pixel's cluster. Every isolated peak is a centre, however small: fruit covers little of a picture."""
+    """Each pixel's cluster. Every isolated peak is a centre, however small: fruit covers little of an image."""
     labels = kernels.slic(color, segments=max(1, color.shape[0] * color.shape[1] // SUPERPIXEL_PX**2))
     means = kernels.mean_colors(color, labels)
     chroma = means[:, 1:3] - means[:, :1]

@@ -32,7 +32,7 @@ def as_crop(found: Detections, name: str) -> Detections:
 
 
 def shrink_to(color: Array, longest_px: int) -> tuple[Array, int]:
-    """The picture halved until its long side fits, and how many times smaller that is."""
+    """The image halved until its long side fits, and how many times smaller that is."""
     return Pyramid(color).halved(max(0, math.ceil(math.log2(max(color.shape[:2]) / longest_px))))
 
 
@@ -84,7 +84,7 @@ def best_circles(circles: Array, scores: Array, min_score: float) -> Array:
 
 
 def to_detections(scores: Array, outlines: Array, boxes: Array, pixels: Array, shrink: int = 1) -> Detections:
-    """From the working size to the picture's pixels."""
+    """From the working size to the image's pixels."""
     found = Detections(
         CLASSES, np.zeros(len(scores), int), scores, Masks.packed(boxes, pixels), outlines, width_sd=WIDTH_SD
     ).distinct()

@@ -1,4 +1,4 @@
-"""Pictures of the methods' intermediate steps, in BGR."""
+"""Images of the methods' intermediate steps, in BGR."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ _KEPT_BGR, _DROPPED_BGR = (60, 255, 60), (60, 60, 255)
 
 
 def masked(color: Array, mask: Array) -> Array:
-    """The picture, darkened outside the mask."""
+    """The image, darkened outside the mask."""
     return np.where(mask[..., None] != 0, color, color // 5)
 
 

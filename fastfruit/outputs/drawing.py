@@ -1,4 +1,4 @@
-"""Draws a result on its picture."""
+"""Draws a result on its image."""
 
 import cv2
 import numpy as np

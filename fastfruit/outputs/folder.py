@@ -1,4 +1,4 @@
-"""The `--out` folder: results, annotated pictures and the settings used."""
+"""The `--out` folder: results, annotated images and the settings used."""
 
 import re
 from collections.abc import Collection

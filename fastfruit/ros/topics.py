@@ -50,7 +50,7 @@ class _Image(NamedTuple):
 
     @property
     def is_color(self) -> bool:
-        """A picture of depth is neither. A Gazebo camera may be called depth_camera."""
+        """An image of depth is neither. A Gazebo camera may be called depth_camera."""
         shows_depth = names.says(self.topic, "depth", parts=1) or folder_of(self.topic).endswith("/depth")
         return not (self.is_depth or shows_depth or self.topic.endswith("/compressedDepth"))
 

@@ -13,7 +13,7 @@ from fastfruit.frame import Frame
 from fastfruit.scenes.orchard import orchard
 from fastfruit.scenes.view import View
 
-CAMERA = Camera(400, 300, 535, 535, 199.5, 149.5)  # the paper's picture size and 41° field
+CAMERA = Camera(400, 300, 535, 535, 199.5, 149.5)  # the paper's image size and 41° field
 SENSOR = (160, 120)
 SENSOR_NOISE_C = 0.07
 SKY_C = -12  # below the air
@@ -40,7 +40,7 @@ def temperatures_c(view: View, rng: Generator, air_c: float = 22) -> Array:
 
 
 def thermal_frame(view: View, style: str) -> Frame:
-    """A palette picture gets a camera's logo and colour bar, and is saved as a JPEG."""
+    """A palette image gets a camera's logo and colour bar, and is saved as a JPEG."""
     rng = np.random.default_rng(view.seed)
     celsius = temperatures_c(view, rng)
     if style == "temperatures":
@@ -63,7 +63,7 @@ def thermal_frame(view: View, style: str) -> Frame:
 
 
 def thermal_views(seeds: range, fruit_per_m2: float = 11) -> Iterator[View]:
-    """Trees 1 to 1.5 m away, as in the paper. Soil shows through them, in about 40% of the picture."""
+    """Trees 1 to 1.5 m away, as in the paper. Soil shows through them, in about 40% of the image."""
     pose = np.eye(4)
     pose[:3, :3] = cv2.Rodrigues(np.array([np.radians(TILT_DEG), 0, 0]))[0]
     pose[1, 3] = -0.25

@@ -37,7 +37,7 @@ def _correlated_noise(rng: Generator, shape: tuple[int, ...]) -> Array:
 
 
 def _hidden_from_second_camera(disparity: Array) -> Array:
-    """True where something further right lands on or left of this pixel in the right-hand picture."""
+    """True where something further right lands on or left of this pixel in the right-hand image."""
     landing = np.arange(disparity.shape[1], dtype=np.float32) - disparity
     leftmost = np.minimum.accumulate(landing[:, ::-1], axis=1)[:, ::-1]
     # A thin occluder hides only its own width, so the shadow must also lie close to a near surface.

@@ -23,7 +23,7 @@ class FruitTruth:
     center_m: Array  # in the camera's frame
     diameter_mm: float
     visible: float  # the share of the whole fruit that is in sight
-    whole_box: tuple[int, int, int, int]  # may reach outside the picture
+    whole_box: tuple[int, int, int, int]  # may reach outside the image
     whole_mask: Array  # within whole_box, hidden part included
     length_mm: float | None
     keypoints_m: Array | None  # a vegetable's peduncle, top and bottom, in the camera's frame

@@ -22,7 +22,7 @@ from fastfruit.sources.video_depth import VIDEO_SUFFIXES, video_in
 
 __all__ = ["Source", "open_source"]
 
-MAX_DECODERS = 4  # each holds a picture
+MAX_DECODERS = 4  # each holds an image
 _CAMERAS: dict[str, type[realsense.RealSense | Kinect2]] = {"realsense": realsense.RealSense, "kinect2": Kinect2}
 
 
@@ -33,7 +33,7 @@ def open_source(
     camera: Camera | str | os.PathLike[str] | None = None,
     **settings: object,
 ) -> Source:
-    """Opens pictures, a video, a recording or a camera. `camera` replaces the source's own calibration.
+    """Opens images, a video, a recording or a camera. `camera` replaces the source's own calibration.
 
     Other keywords are `Config` fields, and override `config`.
     """

@@ -18,7 +18,7 @@ from fastfruit.sources.thermal import read_temperatures_c, to_celsius
 
 
 class PictureFolder:
-    """A folder of colour pictures, with the depth and the camera of its set if it belongs to one.
+    """A folder of colour images, with the depth and the camera of its set if it belongs to one.
 
     A set is `color/` beside `depth/`, or one folder with `color_12.png` beside `depth_12.png`, or the like.
     """
@@ -32,7 +32,7 @@ class PictureFolder:
         files, depth_folder = sets.list_images(folder, sets.DEPTH_SUFFIXES), sets.depth_folder(root)
         self.files = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
         self._depths: sets.DepthFiles | None = None
-        self.left_out: set[Path] = set()  # pictures that are no photos
+        self.left_out: set[Path] = set()  # images that are no photos
         if depth_folder:
             self._pair_with(depth_folder, must=is_named and depth_folder.name.lower() == "depth")
         if not self._depths:
@@ -45,7 +45,7 @@ class PictureFolder:
         if calibration is None and is_named and depth_folder and depth_folder.name.lower() == "depth":
             raise InputError(f"{root}: depth/ needs intrinsics; add camera.json, or give --camera FILE")
         if calibration is None and self._depths and not snapshots.have_calibration(self.files):
-            warn_once(f"{root}: the depth pictures are not used, since there is no camera.json and no --camera")
+            warn_once(f"{root}: the depth images are not used, since there is no camera.json and no --camera")
             self._depths = None
         in_tum_format = calibration and self._depths and (root / "depth.txt").exists()
         if in_tum_format and calibration and not (calibration.depth or calibration.color).fields.get("depth_unit_m"):
@@ -59,7 +59,7 @@ class PictureFolder:
         if depths and (must or any(map(pairs.of, self.files))):
             self._depths = pairs
         elif depths and self.files:
-            warn_once(f"{folder}: the depth is not used, since no picture has the same name or number")
+            warn_once(f"{folder}: the depth is not used, since no image has the same name or number")
 
     def _pair_within(self, files: list[Path], *, is_calibrated: bool) -> None:
         depths = sets.depths_among(files, lambda path: _looks_like_depth(path, is_calibrated))
@@ -74,7 +74,7 @@ class PictureFolder:
         else:
             self.left_out = {path for path in depths if sets.holds_numbers(path)}
             if self.left_out and colors:
-                warn_once(f"{min(self.left_out)}: the depth is not used, since no picture has the same name or number")
+                warn_once(f"{min(self.left_out)}: the depth is not used, since no image has the same name or number")
         self.files = [path for path in self.files if path not in self.left_out]
 
     def stamp_ns(self, path: Path) -> int | None:
@@ -84,10 +84,10 @@ class PictureFolder:
     def read(self, path: Path, index: int, source: str) -> Frame:
         header = read_header(path)
         if header.deep and (path in self.left_out or sets.is_depth_folder(path.absolute().parent)):
-            raise InputError(f"{path}: this is a depth image; give its colour picture, or the folder of the whole set")
+            raise InputError(f"{path}: this is a depth image; give its colour image, or the folder of the whole set")
         depth_file = self._depths.of(path) if self._depths else None
         if self._depths and depth_file is None:
-            raise InputError(f"{path}: it has no depth picture; add one with the same name or number")
+            raise InputError(f"{path}: it has no depth image; add one with the same name or number")
         calibration = self._calibration or (snapshots.calibration_of(path) if depth_file else None)
         if depth_file and depth_file.suffix.lower() == ".raw":
             depth = snapshots.read_raw_depth(depth_file, calibration)
@@ -95,7 +95,7 @@ class PictureFolder:
             depth = read_depth(depth_file) if depth_file else None
         celsius, camera = read_temperatures_c(path, header), None
         if celsius is not None and header.radiometric:
-            color = colorize(celsius, "iron")  # the camera's own picture may be cropped or inset
+            color = colorize(celsius, "iron")  # the camera's own image may be cropped or inset
         else:
             color = read_color(path, upright=calibration is None and celsius is None)
         stamp_ns, depth_stamp_ns = self.stamp_ns(path), depth_file and sets.stamp_within_name(depth_file)
@@ -124,7 +124,7 @@ def _depth_name(path: Path) -> str:
 
 
 def _looks_like_depth(path: Path, is_calibrated: bool) -> bool:
-    """For a picture of numbers whose name does not say. A thermal picture has no holes."""
+    """For an image of numbers whose name does not say. A thermal image has no holes."""
     with suppress(InputError):
         values = read_depth(path)
         is_thermal = values.dtype.kind != "f" and to_celsius(values) is not None
@@ -149,7 +149,7 @@ class PictureSource(Source):
         self.is_set = self._folder.is_set and path.is_dir()
         if not self.files:
             found = "only depth images" if self._folder.left_out else "no images"
-            raise InputError(f"{folder}: {found} in this folder; give a folder of pictures, or a set with color/")
+            raise InputError(f"{folder}: {found} in this folder; give a folder of images, or a set with color/")
         super().__init__(self._folder.name if path.is_dir() else text_name(path.name), len(self.files))
 
     def __iter__(self) -> Iterator[Frame]:

@@ -1,4 +1,4 @@
-"""Finds a folder's colour pictures, and the depth picture that belongs to each."""
+"""Finds a folder's colour images, and the depth image that belongs to each."""
 
 import bisect
 import re
@@ -77,12 +77,12 @@ def is_aligned(name: str) -> bool:
 
 
 def is_companion(path: Path) -> bool:
-    """A further picture of the same moment, which is no photo."""
+    """A further image of the same moment, which is no photo."""
     return bool(_COMPANIONS & {*words(path.stem)})
 
 
 def stamp_in_name(path: Path) -> int | None:
-    """TUM's sets name each picture by its time."""
+    """TUM's sets name each image by its time."""
     return int(Decimal(path.stem) * 10**9) if _EPOCH_SECONDS.fullmatch(path.stem) else None
 
 
@@ -152,7 +152,7 @@ def _preference(path: Path) -> tuple[bool, bool, bool, int, str]:
 
 
 def _pairing_names(path: Path) -> tuple[Hashable, Hashable, Hashable]:
-    """With "color", "rgb" and "depth" as one word; without any word for a kind of picture; and its numbers alone."""
+    """With "color", "rgb" and "depth" as one word; without any word for a kind of image; and its numbers alone."""
     plain = _plain_name(path)
     return _ROLE.sub("*", path.stem), plain, ("#", *filter(str.isdigit, plain))
 

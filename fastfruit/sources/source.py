@@ -15,7 +15,7 @@ class Source(ABC):
     """A context manager that yields frames. Its frames stay valid after it closes."""
 
     live = False  # True if frames come at their own pace, and are lost when no one takes them
-    sequence = True  # False for pictures that need not follow each other
+    sequence = True  # False for images that need not follow each other
 
     def __init__(self, name: str, frame_count: int | None) -> None:
         self.name = name

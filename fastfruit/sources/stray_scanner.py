@@ -65,7 +65,7 @@ class Scan:
         if not self._depths:
             return None
         if (file := self._depths.get(frame.index)) is None:
-            raise InputError(f"{frame.name}: it has no depth picture; copy the scan again")
+            raise InputError(f"{frame.name}: it has no depth image; copy the scan again")
         depth, confidence_file = read_depth(file), self._folder / "confidence" / f"{file.stem}.png"
         if abs(depth.shape[1] * self._size[1] / (depth.shape[0] * self._size[0]) - 1) > 0.02:
             raise InputError(f"{file}: its shape is not the video's; give the scan as the phone saved it")

@@ -14,7 +14,7 @@ PLAUSIBLE_C = (-60, 150)
 
 
 def read_temperatures_c(path: Path, header: Header) -> Array | None:
-    """Float32, as wide as the picture; None if the file holds none."""
+    """Float32, as wide as the image; None if the file holds none."""
     if header.radiometric:
         return _read_flir(path, header.width)
     return to_celsius(read_depth(path)) if header.deep else None
@@ -40,13 +40,13 @@ def _read_flir(path: Path, width: int) -> Array | None:
     try:
         import flyr
     except ModuleNotFoundError:
-        warn_once("radiometric FLIR files are read as plain pictures; for temperatures, run: pip install flyr")
+        warn_once("radiometric FLIR files are read as plain images; for temperatures, run: pip install flyr")
         return None
     try:
         with np.errstate(all="ignore"):
             celsius = np.asarray(flyr.unpack(str(path)).celsius, np.float32)
     except Exception:  # flyr raises whatever its parser meets
-        warn_once(f"{path}: its temperatures cannot be decoded, so it is read as a plain picture")
+        warn_once(f"{path}: its temperatures cannot be decoded, so it is read as a plain image")
         return None
     # Readings below the sensor's range, such as a clear sky's, have no logarithm.
     celsius = np.nan_to_num(celsius, nan=PLAUSIBLE_C[0])

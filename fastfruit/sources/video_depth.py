@@ -1,4 +1,4 @@
-"""The depth pictures that lie in a folder beside a video, one for each frame."""
+"""The depth images that lie in a folder beside a video, one for each frame."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +26,7 @@ class DepthBeside(Protocol):
 
 
 def video_in(folder: Path) -> Path | None:
-    """The one colour video of a folder that has depth, and no pictures for it."""
+    """The one colour video of a folder that has depth, and no images for it."""
     videos = _color_videos(folder)
     if scan := next(filter(is_scan, videos), None):
         return scan
@@ -71,7 +71,7 @@ class _Folder:
 
     def add_to(self, frame: Frame) -> Frame:
         if frame.index not in self._files:
-            raise InputError(f"{frame.name}: it has no depth picture; add one with its number")
+            raise InputError(f"{frame.name}: it has no depth image; add one with its number")
         depth, camera = self._calibration.align(self._size, read_depth(self._files[frame.index]), aligned=self._aligned)
         return replace(frame, depth=depth, camera=camera)
 
@@ -92,7 +92,7 @@ def _by_frame(files: list[Path], count: int) -> dict[int, Path]:
     numbers = [int(next(filter(str.isdigit, reversed(sets.words(path.stem))), -1)) for path in files]
     first = 1 if (min(numbers), max(numbers)) == (1, count) else 0
     if len({*numbers}) < len(files) or min(numbers) != first or abs(max(numbers) + 1 - first - count) > SPARE_FRAMES:
-        raise InputError(f"there are {len(files)} depth pictures for {count} frames; number them by frame, from 0")
+        raise InputError(f"there are {len(files)} depth images for {count} frames; number them by frame, from 0")
     return {number - first: path for number, path in zip(numbers, files, strict=True)}
 
 

@@ -53,7 +53,7 @@ class _Track:
 
 
 class Census:
-    """A postprocessor after the tracker, and also an output. Without a tracker, every fruit of every picture counts.
+    """A postprocessor after the tracker, and also an output. Without a tracker, every fruit of every image counts.
 
     The work is the output's: an error there, such as a full disk, ends the run, where a postprocessor's skips a frame.
     """
@@ -129,7 +129,7 @@ class Census:
             track.position_m = place_m[0], place_m[1], place_m[2]
 
     def _keep_last_picture(self, now_seen: dict[int, Fruit]) -> None:
-        """If a fruit that may count, and is in no picture yet, has just gone out of sight."""
+        """If a fruit that may count, and is in no image yet, has just gone out of sight."""
         if self._last is None:
             return
         frame, seen = self._last
@@ -223,7 +223,7 @@ class Census:
 
 def _confidence(tracks: dict[int, _Track]) -> dict[int, bool]:
     """Which tracks count: True for a fruit, and False for one of low confidence. A mere glimpse has no entry."""
-    # In a set of pictures that barely overlap, no fruit can be seen three times.
+    # In a set of images that barely overlap, no fruit can be seen three times.
     sightings = [track.labels.total() for track in tracks.values() if track.trusted]
     typical = statistics.median([count for count in sightings for _ in range(min(count, 100))] or [0])
     needed = MIN_SIGHTINGS if typical >= 3 * MIN_SIGHTINGS else 1

@@ -25,7 +25,7 @@ WRONG_POSES, WRONG_DEPTH = 0.05, 0.5
 
 
 def count_source(path: Path, config: Config, max_range_m: float, folder: Path) -> Pass:
-    """The numbered pictures go into `folder`."""
+    """The numbered images go into `folder`."""
     config = config.replace(realtime=False, gripper_radius_mm=0, workspace_m=())
     pipeline = Pipeline(config.for_files())
 

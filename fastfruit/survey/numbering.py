@@ -15,7 +15,7 @@ Box = tuple[int, int, int, int]
 
 
 class Shape(NamedTuple):
-    """What a picture shows of a fruit."""
+    """What an image shows of a fruit."""
 
     box: Box
     contours: list[Array]
@@ -62,7 +62,7 @@ def place_labels(size: tuple[int, ...], shapes: dict[int, Shape], others: list[S
 
 
 def _places(shape: Shape, width: int, height: int, size: tuple[int, ...]) -> Iterator[Box]:
-    """Within the picture: on the spot, then ever further from it."""
+    """Within the image: on the spot, then ever further from it."""
     turns = np.exp(2j * np.pi * (np.arange(12) / 12 - 0.25))
     offsets = np.append(0, np.outer(shape.room_px + height * np.array([0.6, 1, 1.5, 2.2, 3]), turns))
     for offset in offsets.tolist():

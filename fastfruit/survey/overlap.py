@@ -1,4 +1,4 @@
-"""Whether a folder's pictures are the frames of one drive. Their content tells, and not the folder's name."""
+"""Whether a folder's images are the frames of one drive. Their content tells, and not the folder's name."""
 
 from contextlib import suppress
 
@@ -11,12 +11,12 @@ from fastfruit.measure.motion import Snapshot, estimate_motion
 from fastfruit.sources.photos import photo_files
 from fastfruit.sources.pictures import PictureSource
 
-PAIRS = 9  # of neighbouring pictures that are tried
+PAIRS = 9  # of neighbouring images that are tried
 MIN_FOLLOWED = 1 / 3  # of them; the tracker has the last word
 
 
 def may_be_a_drive(source: PictureSource) -> bool:
-    """Uses the source up. Pictures from a camera that never moves are one drive only in a set."""
+    """Uses the source up. Images from a camera that never moves are one drive only in a set."""
     files = photo_files(source)
     firsts = {*np.linspace(0, max(len(files) - 2, 0), PAIRS).astype(int).tolist()}
     source.wanted = lambda index, _: index in firsts or index - 1 in firsts

@@ -28,22 +28,22 @@ def settle_ids(path: Path, reference: Reference, job: Job, found: Pass) -> list[
     if not (sizes_mm := reference.by_id_mm):
         return []
     if unknown := sorted(key for key in sizes_mm if not 0 < key <= len(found.fruits) + len(found.fallen)):
-        raise InputError(f"{path}: {job.name} has no fruit {unknown[0]}; read the ids off this survey's pictures")
+        raise InputError(f"{path}: {job.name} has no fruit {unknown[0]}; read the ids off this survey's images")
     is_older, agrees = path.stat().st_mtime < (job.folder / PASS_FILE).stat().st_mtime, _agrees(sizes_mm, found)
     for folder, other in _other_counts(job, found, sizes_mm).items():
         fits_better = _agrees(sizes_mm, other) and _scatter_mm(sizes_mm, other) < 0.6 * _scatter_mm(sizes_mm, found)
         if fits_better or is_older:
             raise InputError(
                 f"{path}: its ids for {job.name} seem to be those of an earlier count, {folder}; read them off the "
-                f"pictures in {job.folder.name}, or remove the earlier folder if they are right"
+                f"images in {job.folder.name}, or remove the earlier folder if they are right"
             )
     if is_older and not agrees:
         raise InputError(
             f"{path} was saved before {job.name} was counted, so its ids may be those of another count; read them "
-            "off this survey's pictures, and save it again"
+            "off this survey's images, and save it again"
         )
     if not agrees and len(_errors_mm(sizes_mm, found)) >= ENOUGH_PAIRS:
-        return ["The paired sizes agree no better than chance. Check that the ids are from this count's pictures."]
+        return ["The paired sizes agree no better than chance. Check that the ids are from this count's images."]
     return []
 
 

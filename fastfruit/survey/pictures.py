@@ -1,4 +1,4 @@
-"""A pass's numbered pictures, in which every counted fruit can be found, and the thumbnails cut from them."""
+"""A pass's numbered images, in which every counted fruit can be found, and the thumbnails cut from them."""
 
 from collections.abc import Iterator
 from pathlib import Path

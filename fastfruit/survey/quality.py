@@ -8,7 +8,7 @@ from fastfruit.frame import Frame
 from fastfruit.survey.records import Quality
 
 EVERY = 8  # frames, after the first few
-BLURRED = 0.3  # the change over one pixel against that over four; a pure ramp has 0.25, and a sharp picture 0.4
+BLURRED = 0.3  # the change over one pixel against that over four; a pure ramp has 0.25, and a sharp image 0.4
 CLIPPED, DARK = 0.3, 35  # the share of white pixels, and the mean grey level
 LITTLE_DEPTH = 0.25
 

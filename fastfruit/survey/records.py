@@ -25,10 +25,10 @@ class CountedFruit(msgspec.Struct):
     views: int  # the frames in which it was seen
     visible: float  # the most of it that was in sight
     first_frame: int
-    picture: str  # the numbered picture that shows it best
+    picture: str  # the numbered image that shows it best
     hue_deg: float | None = None
     blush: float | None = None
-    photo: int | None = None  # the index of that picture's own file
+    photo: int | None = None  # the index of that image's own file
 
 
 class Photo(msgspec.Struct):
@@ -63,7 +63,7 @@ class Pass(msgspec.Struct, kw_only=True):
     frames: int
     tracked: bool  # False for loose photos
     has_depth: bool
-    position_frame: str  # the robot's, or empty for the first picture's optical frame
+    position_frame: str  # the robot's, or empty for the first image's optical frame
     length_m: float | None
     fruits: list[CountedFruit]
     left_out: dict[str, int]  # by reason

@@ -27,12 +27,12 @@ MIN_RADIUS_PX = 9
 MAX_SIZE_RATIO = 1.9
 RANGE_GATE = (0.035, 0.04)  # metres, plus this share of the range
 HOLD_NS = 500_000_000  # a fruit that is out of sight stays in the results this long
-TOO_NEAR_M = 0.25  # or for as long as it is this near, where it outgrows the picture
+TOO_NEAR_M = 0.25  # or for as long as it is this near, where it outgrows the image
 SWEEP_RADII = 2  # how far an outline's middle can shift, for each step that its radius changes
 PARALLAX_PX = 12  # of motion, at which a fruit's own slide counts half
 STILL_POSE = 0.0005  # metres and radians between two frames: a joint encoder's noise is less
 MAX_GAP_NS = 1_000_000_000  # that no known motion bridges
-BLANK_GREYS = 4  # a picture with less contrast says nothing against the tracks
+BLANK_GREYS = 4  # an image with less contrast says nothing against the tracks
 MAX_LOST_FRAMES = 10  # in a row whose motion is unknown
 
 
@@ -131,7 +131,7 @@ class Tracker:
         return _Seen(middles.astype(float), radii_px, result.measurements.rough_centers_m[:, 2], class_ids)
 
     def _expected(self, camera: Camera, followed: dict[int, Array]) -> tuple[Array, _Seen]:
-        """The rows of the tracks that should be in or near the picture, and how they should look."""
+        """The rows of the tracks that should be in or near the image, and how they should look."""
         points_m = moved(self.camera_from_world, self._tracks["point_m"])
         reach = np.array([camera.width / camera.fx, camera.height / camera.fy]) * 0.7
         rows = np.flatnonzero((np.abs(points_m[:, :2]) < reach * points_m[:, 2:]).all(axis=1) & (points_m[:, 2] > 0.02))
@@ -160,7 +160,7 @@ class Tracker:
         steps = np.where(np.isnan(steps), 0.3, steps)
         # A wrong size or a rough range may be a leaf's doing. A measured range that differs is the fruit behind.
         slack, sure = np.where(gaps < 0.5, 2, 1), measured[:, None] & (tracks["views"] > 0)
-        # A fruit that is still outside the picture gets no growth, or it would take the name of one that enters first.
+        # A fruit that is still outside the image gets no growth, or it would take the name of one that enters first.
         gates = GATE_RADII + GATE_GROWTH * unseen_s * _inside(expected.pixels, size)
         allowed = (gaps < gates) & (ratios < slack) & (steps < np.where(sure, 1, 1.5 * slack))
         doubts = 0.3 * unseen_s + 0.3 * (tracks["hits"] < store.CONFIRMED_HITS)

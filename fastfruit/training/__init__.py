@@ -1,1 +1,1 @@
-"""Makes a model folder from labelled pictures. Needs the `train` extra."""
+"""Makes a model folder from labelled images. Needs the `train` extra."""

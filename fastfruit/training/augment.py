@@ -56,7 +56,7 @@ def augment(images: Tensor) -> Tensor:
 
 
 def _blur(x: Tensor, sigmas: Tensor) -> Tensor:
-    """A Gaussian with its own N×2 widths for each picture."""
+    """A Gaussian with its own N×2 widths for each image."""
     taps = torch.exp(-0.5 * (torch.arange(-2, 3, device=x.device) / sigmas[..., None]) ** 2)
     taps = (taps / taps.sum(-1, keepdim=True))[..., None, None, None]
     x = functional.pad(x, (2, 2, 2, 2), mode="replicate")

@@ -1,4 +1,4 @@
-"""Makes up training pictures from real photos, pasted fruit and rendered layers."""
+"""Makes up training images from real photos, pasted fruit and rendered layers."""
 
 from collections import deque
 from collections.abc import Callable, Sequence

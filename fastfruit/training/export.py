@@ -106,7 +106,7 @@ def export(networks: Networks, photos: Photos, folder: Path, seed: int = 0) -> N
 
 @torch.no_grad()
 def _settle(networks: Networks, composer: Composer, batches: int) -> tuple[list[Array], list[Array]]:
-    """Averages the batch norms over many pictures, since training leaves them at its last few.
+    """Averages the batch norms over many images, since training leaves them at its last few.
 
     Returns some of both networks' inputs, to calibrate INT8 on.
     """

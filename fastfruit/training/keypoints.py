@@ -45,7 +45,7 @@ class Pose:
 
 
 def derive_pose(color: Array, mask: Array) -> Pose | None:
-    """`mask` is picture-sized, and shows a whole fruit. A round fruit gives a pose only if its calyx stands out."""
+    """`mask` is image-sized, and shows a whole fruit. A round fruit gives a pose only if its calyx stands out."""
     x, y, width, height = cv2.boundingRect(mask)
     pad = max(width, height) // 3
     left, top = max(x - pad, 0), max(y - pad, 0)

@@ -1,4 +1,4 @@
-"""A layer is a see-through picture with its labels. Training pictures are stacks of layers."""
+"""A layer is a see-through image with its labels. Training images are stacks of layers."""
 
 from dataclasses import dataclass
 

@@ -180,7 +180,7 @@ def _true_masks(boxes: Tensor, batch: Batch, size: int) -> Tensor:
 
 
 def _crop_points(boxes: Tensor, size: int) -> Tensor:
-    """…×size×size×2 places in the picture, measured from its corner."""
+    """…×size×size×2 places in the image, measured from its corner."""
     middles, sides = _middles_and_sides(boxes)
     steps = (torch.arange(size, device=boxes.device) + 0.5) / size - 0.5
     offsets = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1)

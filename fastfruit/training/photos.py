@@ -26,7 +26,7 @@ MIN_MASK_SCORE = 0.78  # model-labelled masks below this often follow a leaf
 BOX_TIGHTNESS = 0.88  # of a hand-drawn box, where no mask gives a tight one
 MIN_OUTLINED_PX = 16
 
-Outline = Callable[[Array, Array], Array | None]  # from a picture and a box to a picture-sized mask
+Outline = Callable[[Array, Array], Array | None]  # from an image and a box to an image-sized mask
 
 
 class Spot(NamedTuple):

@@ -81,7 +81,7 @@ def _apart(fruits: list[SceneFruit]) -> list[SceneFruit]:
 
 
 def _extent_m(fruit_px: float) -> tuple[float, float]:
-    """The distance at which a fruit has this size, and half the picture's width there."""
+    """The distance at which a fruit has this size, and half the image's width there."""
     return _CAMERA.fx * FRUIT_M / fruit_px, _CAMERA.width / 2 * FRUIT_M / fruit_px
 
 

@@ -14,7 +14,7 @@ from fastfruit.training.losses import Batch
 from fastfruit.training.networks import Networks, lay_out
 from fastfruit.training.optimizer import Optimizer
 
-OUTLINER_BOOST = 2.5  # on its rate under Adam: it sees many crops a picture
+OUTLINER_BOOST = 2.5  # on its rate under Adam: it sees many crops an image
 
 
 class Step:
@@ -22,7 +22,7 @@ class Step:
 
     device: str
     batch_size: int
-    workers: int  # processes that make pictures
+    workers: int  # processes that make images
 
     def __init__(self, networks: Networks, *, bfloat16: bool) -> None:
         self._networks = lay_out(networks, self.device, torch.channels_last).train()
@@ -61,7 +61,7 @@ class CpuStep(Step):
     """Each core takes its own share of the batch: the operators are too small to split well."""
 
     device = "cpu"
-    SHARE = mosaic.SIDE**2  # pictures
+    SHARE = mosaic.SIDE**2  # images
     MIN_SHARES = 4  # with fewer, the optimiser takes a sixth of the time
 
     def __init__(self, networks: Networks) -> None:

@@ -1,4 +1,4 @@
-"""Fits the thermal method's SVM, on labelled pictures or on rendered ones."""
+"""Fits the thermal method's SVM, on labelled images or on rendered ones."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -31,8 +31,8 @@ def train_thermal(datasets: list[Path], out: Path, report: Callable[[str], None]
     features, is_fruit, areas = _examples(_labelled(sets, label) if sets else _rendered())
     if min(is_fruit.sum(), (~is_fruit).sum()) < MIN_EXAMPLES:
         raise InputError(
-            f"the pictures have {is_fruit.sum()} warm regions on fruit and {(~is_fruit).sum()} elsewhere; "
-            f"add pictures until there are {MIN_EXAMPLES} of each"
+            f"the images have {is_fruit.sum()} warm regions on fruit and {(~is_fruit).sum()} elsewhere; "
+            f"add images until there are {MIN_EXAMPLES} of each"
         )
     mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-6
     svm = LinearSVC(C=1, dual=False).fit((features - mean) / spread, is_fruit, np.sqrt(areas / areas.mean()))

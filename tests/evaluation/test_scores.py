@@ -88,7 +88,7 @@ def test_eval_scores_a_rendered_set(cli, tmp_path, view):
     [
         ('"apple"', '"pear"', "the model finds apple"),
         ("color/a.png", "color/gone.png", "gone.png"),
-        ('"width": 640', '"width": 1280', "another picture size"),
+        ('"width": 640', '"width": 1280', "another image size"),
         ('"category_id": 1', '"category_id": 7', "not listed"),
         ('"counts": [', '"counts": [-5, ', "malformed"),
         ('"images"', "images", "not a valid COCO label file"),

@@ -153,8 +153,8 @@ def test_an_overhanging_box_and_a_picture_without_fruit_are_ordinary(tmp_path):
     [
         ({"annotations.json": coco()}, "annotations.json.*a.jpg, which is not there"),
         ({"annotations.json": coco(width=200), "a.jpg": None}, "a.jpg: the labels are for 200×50"),
-        ({"annotations.json": coco(bbox=[300, 10, 40, 30]), "a.jpg": None}, "another picture size"),
-        (YOLO | {"labels/train/b.txt": "1 0.4 0.5 0.4 0.6"}, "b.txt: these labels have no picture"),
+        ({"annotations.json": coco(bbox=[300, 10, 40, 30]), "a.jpg": None}, "another image size"),
+        (YOLO | {"labels/train/b.txt": "1 0.4 0.5 0.4 0.6"}, "b.txt: these labels have no image"),
         (YOLO | {"labels/train/a.txt": "\n1 40 25 40 30"}, "a.txt, line 2.*not pixels"),
         (YOLO | {"labels/train/a.txt": "2 0.4 0.5 0.4 0.6"}, "class 2"),
         ({"a.json": labelme(width=200), "a.jpg": None}, "a.json: the labels are for 200×50"),
@@ -199,7 +199,7 @@ def test_what_is_left_out_is_counted_aloud(tmp_path, caplog):
     assert load_labels(write(tmp_path, {"a.json": labelme(*shapes), "a.jpg": None, "b.jpg": None})).counts() == {
         "pear": 1
     }
-    assert "left out: 2 linestrip shapes, 1 points named 'eye', 1 pictures without labels" in caplog.text
+    assert "left out: 2 linestrip shapes, 1 points named 'eye', 1 images without labels" in caplog.text
 
 
 def test_a_true_crowd_stays_one(tmp_path):

@@ -28,7 +28,7 @@ def test_the_fuzzers_samples_are_valid(parse, tmp_path):
     [
         (trajectory, 0, b"1.5", b"1e999999", "line 3: the time"),
         (trajectory, 0, b"0.6", b"1e308", "line 4"),
-        (yolo, 1, b"0.5 0.5 2", b"1e308 0.5 2", "shares of the picture"),
+        (yolo, 1, b"0.5 0.5 2", b"1e308 0.5 2", "fractions of the image"),
         (ros_image, 1, b"\4\4\20", b"\4\3\20", "come in pairs"),
         (camera, 1, b'"fx": 30', b'"fx": 1e308', "in pixels"),
         (coco, 0, b"a.png", LONG_NAME, "not there"),

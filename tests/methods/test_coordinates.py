@@ -1,4 +1,4 @@
-"""No shift between the networks' grids and the picture, whatever its size. The networks here are stand-ins."""
+"""No shift between the networks' grids and the image, whatever its size. The networks here are stand-ins."""
 
 from types import SimpleNamespace
 

@@ -88,7 +88,7 @@ def test_rt_detr_gives_the_boxes_of_its_own_predictor(view, tmp_path, monkeypatc
     for module in model.model.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
-    with torch.no_grad():  # so that the scores depend on the picture
+    with torch.no_grad():  # so that the scores depend on the image
         model.model.train()(torch.from_numpy(cv2.dnn.blobFromImage(picture, 1 / 255, (320, 320), swapRB=True)))
         model.model.model[-1].dec_score_head[-1].bias.fill_(-2)
     path = model.export(format="onnx", imgsz=320, simplify=False)

@@ -2,7 +2,7 @@ import numpy as np
 
 
 def visible_mask(visible, whole, window, outline, width, height):
-    """The picture's pixels that lie inside a convex outline, and that a crop's bilinear logits do not hide."""
+    """The image's pixels that lie inside a convex outline, and that a crop's bilinear logits do not hide."""
     x0, y0, step = window
     cells = np.arange(len(whole))
     rows = [np.interp((np.arange(width) - x0) / step, cells, row) for row in visible + (1.5 - whole).clip(0)]

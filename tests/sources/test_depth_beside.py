@@ -136,7 +136,7 @@ def test_a_video_takes_the_depth_folder_beside_it(tmp_path, name, first):
 
 @pytest.mark.parametrize(
     ("count", "shape", "camera", "line"),
-    [(6, 48, CAMERA, "6 depth pictures for 12 frames"), (12, 24, CAMERA, "64×24"), (12, 48, None, "needs intrinsics")],
+    [(6, 48, CAMERA, "6 depth images for 12 frames"), (12, 24, CAMERA, "64×24"), (12, 48, None, "needs intrinsics")],
 )
 def test_a_video_says_why_its_depth_is_not_used(tmp_path, caplog, count, shape, camera, line):
     write(tmp_path, {f"depth/{number}.png": depth_of(number)[:shape] for number in range(count)})

@@ -1,4 +1,4 @@
-"""The training pictures and their labels, which need no PyTorch."""
+"""The training images and their labels, which need no PyTorch."""
 
 import cv2
 import numpy as np

@@ -15,7 +15,7 @@ constexpr std::size_t kSampledPatches = 12000;
 constexpr float kSampleSteps = 4000;  // floats become whole numbers up to this
 constexpr int kPatchRounds = 30, kSeedTrials = 3;
 
-// One patch from each of many equal stretches of the picture.
+// One patch from each of many equal stretches of the image.
 template <class T>
 Planes sample_patches(Image<const T> features, int side, int channels, std::minstd_rand& random) {
     const std::size_t pixels = std::size_t(features.width) * features.height;

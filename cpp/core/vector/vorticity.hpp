@@ -45,7 +45,7 @@ inline void vorticity(Image<const float> depth, float jump, Image<float> curl) {
     const auto linked = [&](RowRing& field, int y) {
         return Linked{field[y - 1], field[y], field[y + 1], right[y], down[y - 1], down[y]};
     };
-    // Each stage runs a row behind the last. Rows outside the picture are holes, and have no links.
+    // Each stage runs a row behind the last. Rows outside the image are holes, and have no links.
     for (int y = 0; y < height + 3; ++y) {
         float* row = raw[y];
         if (y < height) {

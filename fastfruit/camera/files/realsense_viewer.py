@@ -1,4 +1,4 @@
-"""The CSV file that RealSense Viewer saves beside each picture of a snapshot. It holds no distortion and no pose."""
+"""The CSV file that RealSense Viewer saves beside each image of a snapshot. It holds no distortion and no pose."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def metadata_of(picture: Path) -> Path:
 
 
 def lens_of(picture: Path) -> Fields | None:
-    """Of any stream's picture that has its CSV file."""
+    """Of any stream's image that has its CSV file."""
     file = metadata_of(picture)
     return found[1] if file.is_file() and (found := _stream(Saved.load(file).text)) else None
 

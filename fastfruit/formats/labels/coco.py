@@ -96,7 +96,7 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
             if given_names.setdefault(name, picture.file_name) != picture.file_name:
                 raise InputError(f"{file}: {given_names[name]} and {picture.file_name} are missing; keep their folders")
             picture.id, picture.file_name = len(pictures), name
-            listed[key] = pictures.setdefault(name, picture)  # several files may label one picture
+            listed[key] = pictures.setdefault(name, picture)  # several files may label one image
             subsets[listed[key].id] = subset
         masks_are_fruit = _calls_masks_crowds(coco)
         for saved in coco.annotations:
@@ -111,7 +111,7 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
                 picture.height,
                 picture.width,
             ):
-                raise InputError(f"{file}: a mask of {picture.file_name} is for another picture size")
+                raise InputError(f"{file}: a mask of {picture.file_name} is for another image size")
             label.keypoints = in_our_order(label.keypoints or [], categories[label.category_id].keypoints)
             label.image_id, label.category_id = picture.id, own_ids[label.category_id]
             if not (box := label.bbox or _box_of_mask(label, picture)):
@@ -131,7 +131,7 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
 
 
 def _picture(image: dict[str, Any], file: Path, homes: tuple[Path, Path], subset: str) -> tuple[Picture, Path]:
-    """Label Studio states no size for a picture that it could not open."""
+    """Label Studio states no size for an image that it could not open."""
     path = picture_named(str(image.get("file_name")), file, homes, subset)
     if not (image.get("width") and image.get("height")):
         image["width"], image["height"] = read_header(path).upright_size

@@ -41,7 +41,7 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
         for frame, path in _frames(folder).items() if not images else ():
             drawings.add(file, path, (0, 0), tracked.pop(frame, []))
         if tracked or not drawings.set.pictures:
-            raise InputError(f"{file}: the pictures of its frames are not there; export it with Save images on")
+            raise InputError(f"{file}: the images of its frames are not there; export it with Save images on")
     return drawings.set
 
 

@@ -1,4 +1,4 @@
-"""Label Studio's own exports, JSON and JSON-MIN. Its numbers are percentages of the picture's size."""
+"""Label Studio's own exports, JSON and JSON-MIN. Its numbers are percentages of the image's size."""
 
 import re
 from collections import defaultdict
@@ -71,7 +71,7 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
         else:
             drawings.left_out[UNLABELLED] += 1
     for path, (*earlier, last) in done.items():
-        drawings.left_out.update("earlier annotations of a picture" for _ in earlier)
+        drawings.left_out.update("earlier annotations of an image" for _ in earlier)
         regions: dict[object, dict[str, Any]] = defaultdict(dict)  # a shape and its class may be two results
         for place, result in enumerate(result for result in last.result if result.value):
             regions[result.id or place] |= result.value
@@ -95,11 +95,11 @@ def _picture(task: _Task, pictures: dict[str, list[Path]], file: Path) -> Path:
     texts = (
         unquote(text).replace("?d=", "/").partition("?")[0] for text in task.data.values() if isinstance(text, str)
     )
-    address = Path(next((text for text in texts if Path(text).suffix.lower() in IMAGE_SUFFIXES), "no picture"))
+    address = Path(next((text for text in texts if Path(text).suffix.lower() in IMAGE_SUFFIXES), "no image"))
     found = pictures.get(address.name) or pictures.get(_UPLOAD_PREFIX.sub("", address.name), [])
     found = [path for path in found if len(found) == 1 or path.parent.name == address.parent.name]
     if len(found) != 1:
-        raise InputError(f"{file}: the labels name {address.name}; put one picture of that name beside them")
+        raise InputError(f"{file}: the labels name {address.name}; put one image of that name beside them")
     return found[0]
 
 
@@ -135,7 +135,7 @@ def _brush(rle: list[int], width: int, height: int) -> Array:
 
     total, value_bits, count_bits = take(32), take(5) + 1, [take(4) + 1 for _ in range(4)]
     if total != 4 * width * height:
-        raise ValueError(f"a brush mask is not of its picture's size, {width}×{height}")
+        raise ValueError(f"a brush mask is not of its image's size, {width}×{height}")
     mask, done = np.zeros(width * height, bool), 0
     while done < total:
         repeats, length = take(1), take(count_bits[take(2)]) + 1

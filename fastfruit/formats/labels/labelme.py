@@ -1,4 +1,4 @@
-"""LabelMe labels: a JSON file beside each picture."""
+"""LabelMe labels: a JSON file beside each image."""
 
 import base64
 import math
@@ -11,7 +11,7 @@ from fastfruit.formats.images import decode_color
 from fastfruit.formats.labels.model import LabelledSet, files_under, head_of, picture_beside
 from fastfruit.formats.labels.shapes import Drawings, Shape, ellipse
 
-NAME = "a LabelMe file beside each picture"
+NAME = "a LabelMe file beside each image"
 _KINDS = {"rectangle": "box", "oriented_rectangle": "box", "rotation": "box", "polygon": "polygon", "point": "point"}
 
 
@@ -40,7 +40,7 @@ def find(folder: Path) -> list[Path]:
 
 
 def load(files: list[Path], folder: Path) -> LabelledSet:
-    """A picture without a file has not been looked at, and is left out."""
+    """An image without a file has not been looked at, and is left out."""
     drawings = Drawings(folder)
     for file in files:
         saved = read_document(file, _File, "LabelMe file", max_bytes=200_000_000)

@@ -25,8 +25,8 @@ from fastfruit.formats.patch import Patch, union
 
 Completeness = Literal["complete", "foreground", "partial"]
 SURE_SCORE = 0.5  # training takes a model-labelled fruit with a lower score for neither fruit nor background
-MAX_LABELS = 5000  # in one picture
-UNLABELLED, TAGS = "pictures without labels", "tags of whole pictures"
+MAX_LABELS = 5000  # in one image
+UNLABELLED, TAGS = "images without labels", "tags of whole images"
 _LABEL_FOLDERS, _PICTURE_FOLDERS = ("annotations", "labels", "xml", "xmls"), ("JPEGImages", "images", "Images", "img")
 _Side = Annotated[int, msgspec.Meta(gt=0)]
 _SYNONYMS = {"stem": "peduncle", "stalk": "peduncle", "centre": "center", "tip": "bottom"}
@@ -56,14 +56,14 @@ class Annotation(msgspec.Struct, omit_defaults=True):
         return cls(picture.id, class_id, (x, y, width, height), segmentation=[points.ravel().tolist()] * outlined)
 
     def check_inside(self, picture: "Picture", file: Path) -> None:
-        """A box may overhang, but one whose middle is well outside was drawn on a larger picture."""
+        """A box may overhang, but one whose middle is well outside was drawn on a larger image."""
         if len(self.bbox) != 4 or not min(self.bbox[2:]) >= 0:
             raise InputError(f"{file}: a box of {picture.file_name} is not x, y, width and height; export it again")
         x, y, width, height = self.bbox
         if not (-0.05 < (x + width / 2) / picture.width < 1.05 and -0.05 < (y + height / 2) / picture.height < 1.05):
             raise InputError(
                 f"{file}: a box lies outside {picture.file_name}, which is {picture.width}×{picture.height}; "
-                "the labels are for another picture size"
+                "the labels are for another image size"
             )
 
     @property
@@ -81,7 +81,7 @@ class Annotation(msgspec.Struct, omit_defaults=True):
         return patch and union([patch], (height, width)).view(np.uint8)
 
     def patch(self, width: int, height: int) -> Patch | None:
-        """The same within its own box, in a picture of this size."""
+        """The same within its own box, in an image of this size."""
         try:
             if isinstance(self.segmentation, RunLengths):
                 return from_runs(self.segmentation.counts, width, height)
@@ -127,7 +127,7 @@ class LabelledSet:
     completeness: Completeness
     names: dict[int, str]  # by category id
     pictures: list[Picture]
-    annotations: dict[int | str, list[Annotation]]  # by picture id
+    annotations: dict[int | str, list[Annotation]]  # by image id
     subsets: dict[int | str, str] = field(default_factory=dict)  # likewise, where the labels name one
     left_out: Counter[str] = field(default_factory=Counter)  # what its files hold, and this does not
 
@@ -157,7 +157,7 @@ class LabelledSet:
         return Counter(self.names[label.category_id] for p in self.pictures for label in self.annotations[p.id])
 
     def counting_unlabelled(self) -> "LabelledSet":
-        """Also counts the pictures that lie beside its own."""
+        """Also counts the images that lie beside its own."""
         own = {self.folder / picture.file_name for picture in self.pictures}
         beside = {path for folder in {path.parent for path in own} for path in folder.iterdir() if path.name[0] != "."}
         self.left_out.update(UNLABELLED for path in beside - own if path.suffix.lower() in IMAGE_SUFFIXES)
@@ -182,7 +182,7 @@ class LabelledSet:
         return tuple(dict.fromkeys(name for key, name in self.names.items() if key in used))
 
     def parts(self, *names: str) -> "LabelledSet":
-        """The pictures in subsets or folders of these names, as in val2017 or obj_Test_data; or else all."""
+        """The images in subsets or folders of these names, as in val2017 or obj_Test_data; or else all."""
         named = re.compile(
             rf"(obj_|images_)?({'|'.join(names)})[ _-]?([0-9]*|set|data|images)", re.IGNORECASE
         ).fullmatch
@@ -205,16 +205,16 @@ def first_file(places: Iterable[Path]) -> Path | None:
 
 
 def picture_named(name: str, file: Path, homes: Iterable[Path], subset: str) -> Path:
-    """Labelling tools often leave out the picture's folder, or keep the path of another machine."""
+    """Labelling tools often leave out the image's folder, or keep the path of another machine."""
     name, inner = name.replace("\\", "/"), ("", "color", "images", f"images/{subset}", subset)
     places = (home / under / tail for tail in (name, Path(name).name) for home in homes for under in inner)
     if (path := first_file(places)) is None:
-        raise InputError(f"{file}: the labels name {name}, which is not there; put the pictures beside the labels")
+        raise InputError(f"{file}: the labels name {name}, which is not there; put the images beside the labels")
     return path
 
 
 def picture_beside(file: Path, name: str, *, own_name_first: bool = False) -> Path:
-    """Of a file that labels one picture: in its folder, or in the images folder beside its own."""
+    """Of a file that labels one image: in its folder, or in the images folder beside its own."""
     homes, named = [file.parent], PureWindowsPath(name)
     for parent in (parent for parent in file.parents if parent.name.lower() in _LABEL_FOLDERS):
         homes += [parent.parent / other / file.parent.relative_to(parent) for other in (*_PICTURE_FOLDERS, "")]
@@ -223,7 +223,7 @@ def picture_beside(file: Path, name: str, *, own_name_first: bool = False) -> Pa
     alike = (home / f"{file.stem}{suffix}" for home in homes for suffix in suffixes)
     if place := first_file(chain(alike, stated) if own_name_first else chain(stated, alike)):
         return place
-    raise InputError(f"{file}: the labels name {name}, which is not there; put the picture beside its labels")
+    raise InputError(f"{file}: the labels name {name}, which is not there; put the image beside its labels")
 
 
 def head_of(path: Path) -> str:
@@ -240,7 +240,7 @@ def counted(counts: Counter[str]) -> str:
 
 def check_count(labels: int, file: Path) -> None:
     if labels > MAX_LABELS:
-        raise InputError(f"{file}: a picture has over {MAX_LABELS} labels, the limit; cut it into tiles")
+        raise InputError(f"{file}: an image has over {MAX_LABELS} labels, the limit; cut it into tiles")
 
 
 def picture_of(path: Path, number: int, folder: Path) -> Picture:

@@ -29,7 +29,7 @@ def from_polygons(polygons: list[list[float]], width: int, height: int) -> Patch
 
 
 def to_runs(patch: Patch, width: int, height: int) -> list[int]:
-    """Down the columns of the whole picture."""
+    """Down the columns of the whole image."""
     columns, rows = np.nonzero(np.diff(patch.mask.T, prepend=False, append=False))
     changes = (patch.x + columns) * height + patch.y + rows
     return [int(run) for run in np.diff(changes, prepend=0, append=width * height)]

@@ -39,7 +39,7 @@ class Shape(NamedTuple):
 
 
 def turned(points: ArrayLike, degrees: float, about: ArrayLike) -> Array:
-    """Clockwise, as the picture is seen."""
+    """Clockwise, as the image is seen."""
     cosine, sine = np.cos(np.radians(_finite(degrees))), np.sin(np.radians(degrees))
     return np.asarray((_finite(points) - _finite(about)) @ [[cosine, sine], [-sine, cosine]] + np.asarray(about))
 
@@ -55,7 +55,7 @@ def ellipse(center: ArrayLike, radii: ArrayLike, degrees: float = 0) -> Array:
 
 
 class Drawings:
-    """Gathers a set, picture by picture."""
+    """Gathers a set, image by image."""
 
     def __init__(self, folder: Path) -> None:
         self.set = LabelledSet(folder, "complete", {}, [], {})
@@ -63,7 +63,7 @@ class Drawings:
         self._ids: dict[str, int] = {}
 
     def add(self, file: Path, path: Path, size: Sequence[float], shapes: list[Shape], subset: str = "") -> None:
-        """`size` is the one that `file` states for the picture at `path`, or zeros."""
+        """`size` is the one that `file` states for the image at `path`, or zeros."""
         picture = picture_of(path, len(self.set.pictures), self.set.folder)
         if all(size) and tuple(size) != (picture.width, picture.height):
             raise InputError(
@@ -131,7 +131,7 @@ class Drawings:
 
 
 def _patch(shape: Shape, picture: Picture) -> Patch:
-    """The part of its mask that lies in the picture."""
+    """The part of its mask that lies in the image."""
     x, y = np.asarray(shape.points)[0].astype(int).tolist()
     mask = np.asarray(shape.mask, bool)[max(-y, 0) : max(picture.height - y, 0), max(-x, 0) : max(picture.width - x, 0)]
     patch = Patch(max(x, 0), max(y, 0), np.ascontiguousarray(mask))

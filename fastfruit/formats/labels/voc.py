@@ -1,4 +1,4 @@
-"""Pascal VOC, with an XML file for each picture; and the first LabelMe's similar XML, which CVAT exports."""
+"""Pascal VOC, with an XML file for each image; and the first LabelMe's similar XML, which CVAT exports."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from fastfruit.formats.labels.model import LabelledSet, files_under, head_of, pi
 from fastfruit.formats.labels.shapes import Drawings, Shape, rectangle
 from fastfruit.formats.tables import number
 
-NAME = "a Pascal VOC file for each picture"
+NAME = "a Pascal VOC file for each image"
 _WHAT = "Pascal VOC file"
 
 
@@ -31,7 +31,7 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
                 number(_text(root, *keys) or "0") for keys in (("size/width", "*/ncols"), ("size/height", "*/nrows"))
             ]
             shapes = [_shape(node) for node in root.iterfind("object") if _text(node, "deleted") != "1"]
-        # A file is often renamed with its picture, and then states the old name.
+        # A file is often renamed with its image, and then states the old name.
         path = picture_beside(file, _text(root, "filename"), own_name_first=True)
         drawings.add(file, path, size, shapes, subsets.get(file.stem, ""))
     drawings.left_out.update("PNG masks" for _ in folder.glob("SegmentationObject/*.png"))
@@ -39,9 +39,9 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
 
 
 def _subsets(folder: Path) -> dict[str, str]:
-    """By a picture's stem. The lists of single classes have an underscore in their names."""
+    """By an image's stem. The lists of single classes have an underscore in their names."""
     lists = [path for path in sorted(folder.glob("ImageSets/Main/[!.]*.txt")) if "_" not in path.stem]
-    lines = ((line, path.stem) for path in lists for line in read_text(path, "list of pictures").splitlines())
+    lines = ((line, path.stem) for path in lists for line in read_text(path, "list of images").splitlines())
     return {line.strip().rpartition("/")[2]: subset for line, subset in lines if subset.lower() != "trainval"}
 
 

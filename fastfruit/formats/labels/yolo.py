@@ -1,4 +1,4 @@
-"""YOLO labels: a text file for each picture, with boxes, polygons or keypoints as shares of its size."""
+"""YOLO labels: a text file for each image, with boxes, polygons or keypoints as shares of its size."""
 
 import math
 import os
@@ -72,9 +72,9 @@ def load(files: list[Path], folder: Path) -> LabelledSet:
     labelled_folders = {name[:-1] for name in texts}
     images = [path for path, name in every_image.items() if name[:-1] in labelled_folders]
     if orphans := sorted(texts.keys() - paired):
-        raise InputError(f"{texts[orphans[0]]}: these labels have no picture; put it under images/, with the same name")
+        raise InputError(f"{texts[orphans[0]]}: these labels have no image; put it under images/, with the same name")
     if not images:
-        raise InputError(f"{folder}: no picture here has labels; they go in labels/, beside images/")
+        raise InputError(f"{folder}: no image here has labels; they go in labels/, beside images/")
     pictures, annotations = [], {}
     for number, path in enumerate(images):
         pictures.append(picture := picture_of(path, number, folder))
@@ -137,7 +137,7 @@ def _parse(fields: list[float], picture: Picture, names: dict[int, str], describ
         or places.max() > 1.5
         or (not is_polygon and places[2:].min() < 0)
     ):
-        raise InputError("the numbers must be shares of the picture's size, from 0 to 1, and not pixels")
+        raise InputError("the numbers must be fractions of the image's size, from 0 to 1, and not pixels")
     if is_polygon:
         return Annotation.of_points(picture, int(class_id), values.reshape(-1, 2) * size, outlined=True)
     label = Annotation.of_points(picture, int(class_id), (values[:2] + [[-0.5], [0.5]] * values[2:4]) * size)

@@ -1,4 +1,4 @@
-"""The colour of interest, from a name, an angle or a sample picture."""
+"""The colour of interest, from a name, an angle or a sample image."""
 
 import math
 from pathlib import Path
@@ -24,11 +24,11 @@ def hue_degrees(hue: str | float) -> float:
     except ValueError:
         if Path(text).is_file():
             return _sample_hue(Path(text))
-    raise InputError(f"--hue {text}: give {', '.join(HUES_DEG)}, an angle in degrees, or a picture of the fruit")
+    raise InputError(f"--hue {text}: give {', '.join(HUES_DEG)}, an angle in degrees, or an image of the fruit")
 
 
 def _sample_hue(path: Path) -> float:
-    """The mean hue of the picture's middle, where strong colours count most."""
+    """The mean hue of the image's middle, where strong colours count most."""
     middle = cv2.resize(read_color(path), (64, 64), interpolation=cv2.INTER_AREA)[18:46, 18:46]
     blue, green, red = middle.reshape(-1, 3).T.astype(float)
     chroma = red - (green + blue) / 2 + 1j * (green - blue) * math.sqrt(0.75)

@@ -94,7 +94,7 @@ def _patch(
 
 
 def _view(corners: Array, down: complex, room: float) -> Array:
-    """The 2×3 map from a patch to the picture."""
+    """The 2×3 map from a patch to the image."""
     local = corners * (1j * down.conjugate())
     width_px, length_px = np.ptp(local.real), np.ptp(local.imag)
     middle = complex(local.real.min() + width_px / 2, local.imag.min() + length_px / 2) * -1j * down

@@ -62,7 +62,7 @@ class Export:
 
         node, *other_inputs = self._network.inputs
         if other_inputs or len(node.shape) != 4 or node.shape[1] != 3 or "float" not in node.type:
-            raise InputError(f"{path}: its input is {node.shape}, not one colour picture; export it again")
+            raise InputError(f"{path}: its input is {node.shape}, not one colour image; export it again")
         self._dtype = np.float16 if "16" in node.type else np.float32
         self._batch = node.shape[0] if isinstance(node.shape[0], int) else 1
         # On a GPU, every new shape would cost a new engine.
@@ -85,7 +85,7 @@ class Export:
         if self._any_size and not self._is_detr:
             width, height = scaled(size, scale)
             room = width + (room[0] - width) % notes.stride, height + (room[1] - height) % notes.stride
-        fitted = room if self._is_detr else scaled(size, scale)  # RT-DETR learns from stretched pictures
+        fitted = room if self._is_detr else scaled(size, scale)  # RT-DETR learns from stretched images
         box = letterbox(color, fitted, room, centred=True, grey=PADDING_GREY)
         images = cv2.dnn.blobFromImages([box.canvas] * self._batch, 1 / 255, swapRB=True)
         outputs = self._network(images.astype(self._dtype, copy=False))

@@ -20,7 +20,7 @@ MSX_GAIN = 0.5
 
 
 class Heat(NamedTuple):
-    """Uint8 pictures at the working size."""
+    """Uint8 images at the working size."""
 
     levels: Array
     capped: Array  # for the threshold
@@ -38,9 +38,9 @@ def heat_of(frame: Frame) -> Heat:
     color, shrink = shrink_to(frame.color, WORKING_SIDE_PX)
     name = palettes.recognize(color)
     if name is None:
-        raise FrameError("thermal needs a thermal picture, and this is an ordinary photo; use fused or gray-patch")
+        raise FrameError("thermal needs a thermal image, and this is an ordinary photo; use fused or gray-patch")
     if name == "gray":
-        warn_once("a grey picture cannot be told from a photo; it is taken as thermal, with white for hot")
+        warn_once("a grey image cannot be told from a photo; it is taken as thermal, with white for hot")
     places, detail = places_on(name, color)
     levels = cv2.medianBlur(places, 3)
     # Without degrees, the mean of what is warm stands for the hottest fruit.

@@ -26,11 +26,11 @@ FEATURES = (
     "warm_around",
 )
 
-MIN_CONTRAST = 36  # grey levels between Otsu's classes, which it finds in a picture without fruit too
+MIN_CONTRAST = 36  # grey levels between Otsu's classes, which it finds in an image without fruit too
 EDGE_CONTRAST = 0.11  # of the classes' contrast, within 3×3 pixels: such an edge parts fruit from warm soil
 EDGE_BLUR_PX = 1.0  # takes out MSX's hairlines
 GRAIN_GAIN = 80  # spreads warm soil's curvature over the GLCM's levels
-MIN_AREA = 0.0004  # of the picture; the paper's tenth of the largest region drops every fruit beside warm soil
+MIN_AREA = 0.0004  # of the image; the paper's tenth of the largest region drops every fruit beside warm soil
 MAX_REGIONS = 300
 CLEAR_EDGE = 0.4  # of the classes' contrast
 HALF_WAY = 0.55  # a little more, for what the opening takes
@@ -68,7 +68,7 @@ def find_warm_regions(frame: Frame, trace: Trace) -> WarmRegions:
     trace.show("opened", lambda: stages.masked(shrink_to(frame.color, WORKING_SIDE_PX)[0], cores))
     trace.lap("threshold")
 
-    # Texture is read from the picture's curvature, where a fruit's even shading leaves no trace.
+    # Texture is read from the image's curvature, where a fruit's even shading leaves no trace.
     grain = cv2.Laplacian(blurred, cv2.CV_8U, ksize=5, scale=GRAIN_GAIN / contrast, delta=136)
     contours = cv2.findContours(cores, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     large = sorted((c for c in contours if cv2.contourArea(c) >= MIN_AREA * heat.size), key=len)[-MAX_REGIONS:]

@@ -1,4 +1,4 @@
-"""What each method's own steps find in pictures whose fruit is known."""
+"""What each method's own steps find in images whose fruit is known."""
 
 import itertools
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Real pictures of red apples, and of things that are none, each with the ids of its fruit."""
+"""Real images of red apples, and of things that are none, each with the ids of its fruit."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,7 +26,7 @@ COLLAGE_PX = 400
 
 
 def labelled(folder: Path, named: str = "") -> Iterator[tuple[Array, list[Patch]]]:
-    """The pictures with `named` in their file's name."""
+    """The images with `named` in their file's name."""
     labels = load_labels(folder)
     frames = LabelledFrames(labels)
     for picture in labels.pictures:
