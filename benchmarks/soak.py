@@ -7,15 +7,15 @@ The camera is unplugged, stalls, hangs, and gives torn frames and mirrored depth
 Exits 3 if it crashes, or if its memory strays by 3% after the first minute.
 """
 
+import multiprocessing
 import os
 import random
 import sys
-import threading
 import time
 from pathlib import Path
 from statistics import mean
 
-import fastfruit.cli.app
+import fastfruit.cli
 import fastfruit.sources
 from fastfruit import Camera
 from fastfruit.errors import FrameError, InputError
@@ -25,19 +25,18 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from fakes import FakeDevice
 
 MINUTES, FPS = (float(value) for value in (*sys.argv[1:], *("120", "30")[len(sys.argv) - 1 :]))
-FRAME = orchard(9100, fruit_per_m2=17).render(Camera(1280, 720, 910, 910, 639.5, 359.5)).frame()
-rng, faults, memory_mb = random.Random(0), [], []
+rng, openings = random.Random(0), multiprocessing.RawValue("i")
 
 
 class Faulty(FakeDevice):
     """Each opening gives a few bad frames, and after about ten seconds is unplugged, stalls or hangs."""
 
     def __init__(self, *_: object) -> None:
-        if faults and rng.random() < 0.4:
+        if openings.value and rng.random() < 0.4:
             raise InputError("no camera is connected")
-        super().__init__({rng.randrange(2, int(5 * FPS)): FrameError("torn") for _ in range(2)}, FRAME, FPS)
+        super().__init__({rng.randrange(2, int(5 * FPS)): FrameError("torn") for _ in range(2)}, self.frame, FPS)
         self.last, self.fault = rng.uniform(5, 15) * FPS, rng.choice(["unplug", "stall", "hang"])
-        faults.append(self.fault)
+        openings.value += 1
 
     def read(self) -> fastfruit.Frame | None:
         if self.number < self.last:
@@ -50,30 +49,31 @@ class Faulty(FakeDevice):
         return None
 
 
-def watch() -> None:
-    for _ in range(round(MINUTES * 6)):
-        time.sleep(10)
-        _, resident, from_files, *_ = map(int, Path("/proc/self/statm").read_text().split())
-        memory_mb.append((resident - from_files) * os.sysconf("SC_PAGESIZE") / 1e6)  # the kernel evicts code at will
-    os.kill(os.getpid(), 15)
+def run_camera() -> None:
+    Faulty.frame = orchard(9100, fruit_per_m2=17).render(Camera(1280, 720, 910, 910, 639.5, 359.5)).frame()
+    fastfruit.sources.V4l2 = Faulty
+    sys.argv = ["fastfruit", "run", "/dev/video9", "--json", "--gripper-radius-mm", "50", "--fingers", "3"]
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    sys.exit(fastfruit.cli.main())
 
 
 def main() -> int:
-    fastfruit.sources.V4l2 = Faulty
-    threading.Thread(target=watch, daemon=True).start()
-    report, sys.argv = os.fdopen(os.dup(1), "w"), ["fastfruit", "run", "/dev/video9", "--json"]
-    sys.argv += ["--gripper-radius-mm", "50", "--fingers", "3"]
-    for stream in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    status = fastfruit.cli.app._run()
+    (run := multiprocessing.get_context("fork").Process(target=run_camera)).start()
+    memory_mb = []
+    while len(memory_mb) < round(MINUTES * 6) and (run.join(10) or run.is_alive()):
+        _, resident, from_files, *_ = map(int, Path(f"/proc/{run.pid}/statm").read_text().split())
+        memory_mb.append((resident - from_files) * os.sysconf("SC_PAGESIZE") / 1e6)  # the kernel evicts code at will
+    run.terminate()
+    run.join()
     settled = memory_mb[5:]
     change = max(abs(value / settled[0] - 1) for value in settled)
-    print(f"{len(memory_mb) / 6:.0f} minutes at {FPS:g} Hz, {len(faults)} openings, exit status {status}", file=report)
-    print(f"memory {settled[0]:.0f} MB after a minute, then {min(settled):.0f} to {max(settled):.0f}", file=report)
-    print(f"largest change {change:.1%} (3%); {settled[-1]:.0f} MB at the end", file=report)
+    print(f"{len(memory_mb) / 6:.0f} minutes at {FPS:g} Hz, {openings.value} openings, exit status {run.exitcode}")
+    print(f"memory {settled[0]:.0f} MB after a minute, then {min(settled):.0f} to {max(settled):.0f}")
+    print(f"largest change {change:.1%} (3%); {settled[-1]:.0f} MB at the end")
     means = [round(mean(settled[start : start + 60])) for start in range(0, len(settled), 60)]
-    print(f"the mean of each ten minutes: {means} MB", file=report, flush=True)
-    return 0 if status == 1 and len(memory_mb) == round(MINUTES * 6) and change <= 0.03 else 3
+    print(f"the mean of each ten minutes: {means} MB")
+    return 0 if run.exitcode == 1 and len(memory_mb) == round(MINUTES * 6) and change <= 0.03 else 3
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 from fastfruit.config import MAX_THREADS
 from fastfruit.errors import Faults, FrameError, InputError
 from fastfruit.frame import Frame, time_ns
+from fastfruit.heap import reserve_for_frames
 from fastfruit.pipeline import Pipeline
 from fastfruit.result import Result
 from fastfruit.sources import Source
@@ -163,9 +164,10 @@ class Runtime:
     def _start(self, on_ready: Callable[[], None]) -> None:
         if self._threads or not self._jobs:
             raise RuntimeError("a runtime needs a job, and runs once")
-        for job in self._jobs:
-            if job.source.live:
+        if live := [job for job in self._jobs if job.source.live]:
+            for job in live:
                 warm_up(job.pipeline)
+            reserve_for_frames()
         on_ready()
         sources = dict.fromkeys(job.source for job in self._jobs)
         self._threads = [self._thread("source", self._feed, source) for source in sources]

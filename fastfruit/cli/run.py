@@ -16,6 +16,7 @@ from fastfruit.config import Config
 from fastfruit.cores import usable_cores
 from fastfruit.errors import InputError, warn
 from fastfruit.formats.documents import text_name
+from fastfruit.heap import reuse_freed_memory
 from fastfruit.methods import LEARNED_METHODS
 from fastfruit.outputs import systemd
 from fastfruit.outputs.csv_rows import CsvRows
@@ -95,6 +96,8 @@ def run(
         raise InputError(
             "flange_from_camera applies to a robot's poses; give --base-frame, and --trajectory or --serve"
         )
+    if config.realtime or any(map(names_camera, names)):
+        reuse_freed_memory()
     servers = Servers(config, view_address if view else None, serve_address if serve else None, serve_token_file)
     pipelines = _pipelines(config, names)
     runtime = Runtime(config.threads)

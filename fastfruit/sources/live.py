@@ -1,7 +1,5 @@
 """Keeps a camera running: always its newest frame, through unplugging, stalls and hangs."""
 
-import ctypes
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +9,7 @@ from typing import Protocol
 
 from fastfruit.errors import CameraError, FrameError, warn
 from fastfruit.frame import Frame
+from fastfruit.heap import reuse_freed_memory
 from fastfruit.sources.source import Source
 
 READ_TIMEOUT_S = 0.25
@@ -22,7 +21,6 @@ BACK_OFF_S = (0.25, 5.0)
 MAX_HUNG = 5  # threads that a driver has not given back
 MAX_BAD_FRAMES = 50  # in a row
 _THREAD_NAME = "fastfruit-camera"
-_M_ARENA_MAX = -8  # of glibc's malloc.h
 
 
 class Device(Protocol):
@@ -59,7 +57,7 @@ class LiveSource(Source):
         self._error: CameraError | None = None
         self._index, self._bad_frames, self._ended = -1, 0, False
         self._hung: list[threading.Thread] = []
-        _tidy_heap()
+        reuse_freed_memory()
         device = open_device()
         self._reset: Callable[[], None] | None = getattr(device, "reset", None)
         self._silent_since = time.monotonic()  # the last frame, or the last reset
@@ -135,7 +133,6 @@ class LiveSource(Source):
                 with suppress(Exception):  # it is often gone already
                     device.close()
                 device = None
-                _tidy_heap()
             if is_wedged and self._in_charge:
                 self._reset_camera()
             self._allow(pause_s + STALL_S)
@@ -185,16 +182,6 @@ class LiveSource(Source):
         with self._changed:
             self._newest = frame
             self._changed.notify_all()
-
-
-def _tidy_heap() -> None:
-    """glibc gives each new thread a heap of its own, and keeps the freed frames in it after the thread has ended.
-
-    A reopening brings new threads: the driver's, and ours in place of one that hangs. They now share one heap.
-    """
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
-        libc.mallopt(_M_ARENA_MAX, 1)
-        libc.malloc_trim(0)
 
 
 def capture_time_ns(stamp_ns: int) -> int:
