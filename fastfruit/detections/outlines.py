@@ -23,6 +23,9 @@ def as_pixels(points: Array) -> Array:
     return np.stack([points.real, points.imag], axis=-1)
 
 
+UNIT_CIRCLE = as_pixels(np.exp(2j * np.pi * np.arange(OUTLINE_POINTS) / OUTLINE_POINTS))
+
+
 def resampled(polygon: Array, outward_px: float) -> Array:
     """Even steps around a polygon, each moved away from its middle."""
     corners = as_complex(np.vstack([polygon, polygon[:1]]))

@@ -8,13 +8,12 @@ import numpy as np
 from fastfruit.arrays import Array
 from fastfruit.detections import Detections
 from fastfruit.detections.boxes import paired_ious
-from fastfruit.detections.outlines import OUTLINE_POINTS, as_pixels, outline_of
+from fastfruit.detections.outlines import UNIT_CIRCLE, outline_of
 from fastfruit.formats.patch import Patch
 from fastfruit.methods.learned.boxes import Boxes
 
 ELLIPSE_SD = 0.12  # of the width, where an ellipse stands in for the outline
 SAME_MASK_IOU = 0.75  # from here, the mask network sees the detector's fruit, and its amodal outline is used
-_CIRCLE = as_pixels(np.exp(2j * np.pi * np.arange(OUTLINE_POINTS) / OUTLINE_POINTS))
 
 
 def fit_to_boxes(found: Detections, boxes: Boxes) -> Detections:
@@ -37,7 +36,10 @@ def fit_to_boxes(found: Detections, boxes: Boxes) -> Detections:
             mask = own
         elif not agrees[row] or (latitude.min_agreement > 0 and not mask.any()):
             mask = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (x1 - x0, y1 - y0))
-            outlines[row], width_sds[row] = ((x0 + x1 - 1, y0 + y1 - 1) + _CIRCLE * (x1 - x0, y1 - y0)) / 2, ELLIPSE_SD
+            outlines[row], width_sds[row] = (
+                ((x0 + x1 - 1, y0 + y1 - 1) + UNIT_CIRCLE * (x1 - x0, y1 - y0)) / 2,
+                ELLIPSE_SD,
+            )
         patches[row] = Patch(x0, y0, mask)
     return replace(found, masks=found.masks.replaced(patches), outlines=outlines, width_sd=width_sds)
 

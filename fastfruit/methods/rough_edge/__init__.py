@@ -12,7 +12,7 @@ from fastfruit.arrays import Array
 from fastfruit.config import Config
 from fastfruit.detections import OUTLINE_POINTS, Detections, Masks
 from fastfruit.detections.boxes import shared_areas
-from fastfruit.detections.outlines import as_pixels, resampled
+from fastfruit.detections.outlines import UNIT_CIRCLE, resampled
 from fastfruit.detections.pixel_map import PixelMap, edge_pixels
 from fastfruit.formats.patch import Patch, union
 from fastfruit.frame import Frame
@@ -27,7 +27,6 @@ WIDTH_SD = 0.07  # a colour cluster's edge follows a blush or a shadow too
 UNHIDDEN = 0.8  # of the circle that a round fruit's edge follows
 MIN_RIM = 0.3  # of that circle, for it to stand in for the hidden part
 SAME_FRUIT = 0.6  # of the smaller mask: two that share more are one fruit
-_CIRCLE = as_pixels(np.exp(2j * np.pi * np.arange(OUTLINE_POINTS) / OUTLINE_POINTS))
 
 
 class RoughEdge:
@@ -110,5 +109,5 @@ def whole_outline(patch: Patch, *, is_round: bool) -> Array:
         _, depth_px, _, deepest = cv2.minMaxLoc(cv2.distanceTransform(mask, cv2.DIST_L2, 3))
         ((x, y, radius), rim), *_ = fit_regions(mask, np.array([[*deepest, depth_px]], np.float32)).tolist()
         if rim >= MIN_RIM and np.count_nonzero(mask) < UNHIDDEN * np.pi * radius**2:
-            outline = (x, y) + radius * _CIRCLE
+            outline = (x, y) + radius * UNIT_CIRCLE
     return np.asarray(outline + np.array([patch.x - 1, patch.y - 1]))
