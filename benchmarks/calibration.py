@@ -8,6 +8,7 @@ Each seed has its own mounting, views and noise. Exits 3 if a goal is missed.
 import sys
 
 import numpy as np
+from goals import report
 
 from fastfruit import Camera, InputError
 from fastfruit.calibration.board import Board
@@ -45,9 +46,10 @@ def main() -> int:
             f"{np.median(mm):10.2f} {mm.max():9.2f} {np.median(deg):9.3f} {deg.max():8.3f} "
             f"{np.median(residual_mm):12.2f} {covered.mean():9.0%}"
         )
-    print(f"Goal: every seed within {GOAL_MM:g} mm and {GOAL_DEG:g}°, from {VIEWS[0]} views")
     advised = [row for mount in Mount for row in rows[VIEWS[0], mount]]
-    return 0 if all(row and row[0] <= GOAL_MM and row[1] <= GOAL_DEG for row in advised) else 3
+    good = sum(bool(row) and row[0] <= GOAL_MM and row[1] <= GOAL_DEG for row in advised)
+    text = f"{good} of {len(advised)} seeds are within {GOAL_MM:g} mm and {GOAL_DEG:g}° from {VIEWS[0]} views (all)"
+    return 0 if report(text, good == len(advised)) else 3
 
 
 def measure(rig: Rig, views: list, rng: np.random.Generator) -> tuple | None:

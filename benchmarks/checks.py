@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from realtime import report
+from goals import report
 from rows import Row, Shot, cached
 
 import fastfruit

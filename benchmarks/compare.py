@@ -13,23 +13,31 @@ import argparse
 import itertools
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
+from goals import report
 from kernel_peers import contests, fast_slic
 from paper_scenes import VEGETABLE_SIZES_MM, green_apples, red_close_ups, vegetables
-from pipeline_peer import views, yolo_forward_pass
+from pipeline_peer import Peer, views
 
 import fastfruit
 from fastfruit import Pipeline
 from fastfruit.diagnostics import board
+from fastfruit.evaluation.matching import match
+from fastfruit.formats.labels import LabelledSet, load_labels
 from fastfruit.scenes.heat import thermal_frame, thermal_views
+from fastfruit.sources.labelled import LabelledFrames
 
 SETS = ("apples-lab-rgbd", "apples-tof-rgbd")
-PIPELINE_GOALS, KEYPOINTS_GOAL = {(640, 480): 1 / 6, (1280, 720): 1 / 4}, 1 / 4  # of the peer's time
+# Each set's labels, our size, the peer's, and the goal as a fraction of its time.
+RACES = {
+    "apples-lab-rgbd": ("annotations.json", (640, 480), (640, 480), 1 / 4),
+    "apples-stereo-rgbd": ("visible.json", (1280, 720), (1280, 736), 1 / 5),
+}
+RECALL_GOAL, KEYPOINTS_GOAL = 0.85, 1 / 4
 ROUNDS = 20
 
 
@@ -39,38 +47,47 @@ def timed_ms(call: Callable[..., object], *arguments: object) -> tuple[float, ob
     return 1000 * (time.perf_counter() - start), value
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
-
 def real_frames(data: Path) -> list[fastfruit.Frame]:
     return [frame for name in SETS for frame in fastfruit.open(data / "eval" / name)]
 
 
 def compare_pipeline(data: Path) -> bool:
-    peer, pipeline, rng, met = yolo_forward_pass("yolo26n-seg"), Pipeline(threads=1), np.random.default_rng(0), True
-    print("\nPipeline.process beside YOLO26n-seg's forward pass at 640×480")
-    print(f"{'size':9} {'frames':16} fruit sized  p50 ms  p99 ms peer ms  ratio   goal")
-    for size, goal in PIPELINE_GOALS.items():
-        streams, runs = [views(frame, size, rng) for frame in real_frames(data)], defaultdict(list)
-        for round_ in range(ROUNDS + 1):
-            for frame in map(next, streams):
-                peer_ms, _ = timed_ms(peer(frame))
-                own_ms, result = timed_ms(pipeline.process, frame)
-                sized = sum(fruit.unmeasured is None for fruit in result.fruits)
-                for group in (frame.source, "all") if round_ else ():  # the first round warms up
-                    runs[group].append((len(result.fruits), sized, own_ms, peer_ms, own_ms / peer_ms))
-        for group in (*SETS, "all"):
-            fruit, sized, own_ms, peer_ms, ratio = np.median(runs[group], axis=0)
-            p99_ms = np.percentile([run[2] for run in runs[group]], 99)
-            figures = f"{fruit:5.0f} {sized:5.0f} {own_ms:7.2f} {p99_ms:7.2f} {peer_ms:7.2f} {ratio:6.3f}"
-            print(f"{'×'.join(map(str, size)):9} {group:16} {figures} {goal:6.3f} {verdict(ratio <= goal)}")
-        met &= ratio <= goal
+    pipeline, rng, met = Pipeline(threads=1), np.random.default_rng(0), True
+    print("\nPipeline.process beside YOLO26n-seg's forward pass, in OpenVINO and INT8")
+    for name, (labels, size, peer_size, goal) in RACES.items():
+        frames = list(fastfruit.open(data / "eval" / name))
+        peer, streams, runs = Peer("yolo26n-seg", peer_size, frames), [views(f, size, rng) for f in frames], []
+        for frame in (next(stream) for _ in range(ROUNDS + 1) for stream in streams):
+            peer_ms, _ = timed_ms(peer.prepare(frame))
+            own_ms, result = timed_ms(pipeline.process, frame)
+            runs.append((len(result.fruits), own_ms, peer_ms, own_ms / peer_ms))
+        runs = np.array(runs[len(frames) :])  # the first round warms up
+        fruit, own_ms, peer_ms, ratio = np.median(runs, axis=0)
+        recall = recall_at(load_labels(data / "eval" / name / labels), size, pipeline)
+        text = (
+            f"{name} at {size[0]}×{size[1]}, {fruit:.0f} fruit, recall {recall:.2f} ({RECALL_GOAL}): {own_ms:.2f} ms, "
+        )
+        text += f"p99 {np.percentile(runs[:, 1], 99):.2f}; the peer {peer_ms:.2f} ms; ratio {ratio:.3f} ({goal})"
+        met &= report(text, ratio <= goal and recall >= RECALL_GOAL)
     return met
 
 
+def recall_at(labelled: LabelledSet, size: tuple[int, int], pipeline: Pipeline) -> float:
+    """Of the labels that lie whole in a view like the timed ones."""
+    found = wanted = 0
+    for picture in labelled.pictures:
+        whole = LabelledFrames(labelled).read(picture)
+        view = next(views(whole, size, np.random.default_rng(0)))
+        corners = np.reshape([label.box for label in labelled.annotations[picture.id]], (-1, 2))
+        boxes = view.camera.project(np.column_stack([whole.camera.rays(corners), np.ones(len(corners))])).reshape(-1, 4)
+        boxes = boxes[((boxes >= 0) & (boxes <= 2 * size)).all(axis=1)]
+        found += len(match(pipeline.process(view).fruits, boxes, ["apple"] * len(boxes)))
+        wanted += len(boxes)
+    return found / wanted
+
+
 def compare_keypoints(data: Path) -> bool:
-    peer, pipeline, runs = yolo_forward_pass("yolo26n-pose"), Pipeline(method="keypoints", threads=1), {}
+    pipeline, runs = Pipeline(method="keypoints", threads=1), {}
     groups = {
         f"rendered {label}": [view.frame() for view in vegetables(label, 0.6, 3, together=True)]
         for label in VEGETABLE_SIZES_MM
@@ -78,20 +95,23 @@ def compare_keypoints(data: Path) -> bool:
     for name in ("tomatoes-greenhouse", "peppers-greenhouse"):
         photos = itertools.islice(fastfruit.open(data / "eval" / name), 6)
         groups[name] = [fastfruit.Frame(cv2.resize(photo.color, (640, 480))) for photo in photos]
+    peer = Peer("yolo26n-pose", (640, 480), groups["tomatoes-greenhouse"])
     for group, frames in groups.items():
-        pairs = [(timed_ms(peer(frame))[0], *timed_ms(pipeline.process, frame)) for frame in frames * (ROUNDS // 2)]
+        pairs = [
+            (timed_ms(peer.prepare(frame))[0], *timed_ms(pipeline.process, frame)) for frame in frames * (ROUNDS // 2)
+        ]
         runs[group] = [(len(result.fruits), own, other, own / other) for other, own, result in pairs[len(frames) :]]
     runs["all"] = [run for own in runs.values() for run in own]
-    print(f"\nkeypoints beside YOLO26n-pose's forward pass at 640×480; the goal is a ratio of {KEYPOINTS_GOAL}")
-    print(f"{'frames':20} fruit  p50 ms peer ms  ratio")
+    print("\nkeypoints beside YOLO26n-pose's forward pass at 640×480, in OpenVINO and INT8")
     for group, own in runs.items():
         fruit, own_ms, peer_ms, ratio = np.median(own, axis=0)
-        print(f"{group:20} {fruit:5.0f} {own_ms:7.2f} {peer_ms:7.2f} {ratio:6.3f} {verdict(ratio <= KEYPOINTS_GOAL)}")
+        text = f"keypoints, {group}, {fruit:.0f} fruit: {own_ms:.2f} ms; the peer {peer_ms:.2f} ms; ratio {ratio:.3f}"
+        report(f"{text} ({KEYPOINTS_GOAL})", ratio <= KEYPOINTS_GOAL)
     return ratio <= KEYPOINTS_GOAL
 
 
 def compare_kernels(data: Path) -> bool:
-    print(f"\n{'kernel':14} {'size':12} {'peer':17}  own ms  peer ms faster goal worst shortfall")
+    print("\nKernels beside their peers; the shortfall is that of the quality, on the worst input")
     all_met = True
     for contest in (contest for factor in (1, 10) for contest in contests(data, factor)):
         shortfall = max(contest.shortfall(item, contest.ours(item), contest.theirs(item)) for item in contest.inputs)
@@ -100,9 +120,9 @@ def compare_kernels(data: Path) -> bool:
             runs += [(timed_ms(contest.theirs, item)[0], timed_ms(contest.ours, item)[0]) for item in contest.inputs]
         peer_ms, own_ms = np.median(runs, axis=0)
         faster = np.median([peer / own for peer, own in runs])
-        all_met &= (met := faster >= contest.goal and shortfall <= contest.tolerance)
-        figures = f"{own_ms:7.3f} {peer_ms:8.3f} {faster:5.1f}× {contest.goal:3}× {shortfall:9.4f}"
-        print(f"{contest.kernel:14} {contest.size:12} {contest.peer:17} {figures} {verdict(met)}")
+        text = f"{contest.kernel:14} {contest.size:12} {own_ms:7.3f} ms; {contest.peer:17} {peer_ms:8.3f} ms; "
+        text += f"{faster:5.1f}× ({contest.goal}); shortfall {shortfall:.4f} ({contest.tolerance:g})"
+        all_met &= report(text, faster >= contest.goal and shortfall <= contest.tolerance)
     return all_met
 
 
@@ -119,16 +139,15 @@ def compare_methods(data: Path) -> bool:
         ("thermal", "rendered MSX, 400×300", [thermal_frame(view, "arctic-msx") for view in heat], 4),
         ("thermal", "rendered °C, 400×300", [thermal_frame(view, "temperatures") for view in heat], 4),
     ]
-    print(f"\n{'method':12} {'frames':22} p50 ms  p99 ms goal ms (for depth-peaks, 1.5 times fast-slic's superpixels)")
+    print("\nMethods without a network; the goal of depth-peaks is 1.5 times fast-slic's superpixels")
     all_met = True
     for method, name, frames, goal_ms in cases:
         pipeline, runs = Pipeline(method=method, threads=1), []
         for frame in frames * (ROUNDS + 1):
             runs.append((goal_ms or 1.5 * timed_ms(fast_slic, frame.color)[0], timed_ms(pipeline.process, frame)[0]))
         goals_ms, times_ms = np.array(runs[len(frames) :]).T
-        all_met &= (met := np.median(times_ms / goals_ms) <= 1)
-        figures = f"{np.median(times_ms):6.2f} {np.percentile(times_ms, 99):7.2f} {np.median(goals_ms):7.2f}"
-        print(f"{method:12} {name:22} {figures} {verdict(met)}")
+        text = f"{method:12} {name:22} {np.median(times_ms):6.2f} ms ({np.median(goals_ms):.2f})"
+        all_met &= report(f"{text}, p99 {np.percentile(times_ms, 99):.2f}", np.median(times_ms / goals_ms) <= 1)
     return all_met
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from realtime import report
+from goals import report
 from rows import Row, Shot, Truth, cached
 
 from fastfruit import Frame, Pipeline, Tracker

@@ -8,6 +8,7 @@ Exits 3 if a goal is missed.
 import sys
 
 import numpy as np
+from goals import report
 
 from fastfruit import Camera, Pipeline
 from fastfruit.evaluation.rendered import compare_with_truth
@@ -42,15 +43,14 @@ def main() -> int:
                         [abs(error_mm) / truth.diameter_mm, length, abs(error_mm) <= INTERVAL_90 * fruit.diameter_sd_mm]
                     )
         every += rows
-        report(crop, rows)
-    diameter, length, coverage = report("all", every)
-    print(
-        f"Goals: both errors within {GOAL_ERROR:.0%}; {GOAL_COVERAGE[0]:.0%} to {GOAL_COVERAGE[1]:.0%} in the interval"
-    )
-    return 0 if max(diameter, length) <= GOAL_ERROR and GOAL_COVERAGE[0] <= coverage <= GOAL_COVERAGE[1] else 3
+        print_row(crop, rows)
+    diameter, length, coverage = print_row("all", every)
+    text = f"errors {diameter:.1%} and {length:.1%} ({GOAL_ERROR:.0%}), {coverage:.0%} in the interval (80–98%)"
+    met = max(diameter, length) <= GOAL_ERROR and GOAL_COVERAGE[0] <= coverage <= GOAL_COVERAGE[1]
+    return 0 if report(text, met) else 3
 
 
-def report(name: str, rows: list) -> np.ndarray:
+def print_row(name: str, rows: list) -> np.ndarray:
     (sized, with_length, _), means = np.isfinite(rows).sum(axis=0), np.nanmean(rows, axis=0)
     print(f"{name:8} {len(rows):5} {sized:5} {with_length:11} {means[0]:15.1%} {means[1]:13.1%} {means[2]:16.0%}")
     return means

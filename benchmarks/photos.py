@@ -11,7 +11,7 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
-from realtime import report
+from goals import report
 
 import fastfruit
 from fastfruit.evaluation.matching import match

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from realtime import report
+from goals import report
 from rows import CAMERA, Row, cached
 
 import fastfruit

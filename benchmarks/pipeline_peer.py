@@ -7,35 +7,64 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from rows import CACHE
 
 from fastfruit import Camera, Frame
 
 
-def yolo_forward_pass(name: str) -> Callable[[Frame], Callable[[], object]]:
-    """Untrained weights time the same. The input is prepared outside the timed call."""
-    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", ORT_DISABLE_TELEMETRY="1")
-    import onnxruntime
-    from ultralytics import YOLO
+class Peer:
+    """A one-class YOLO's bare forward pass, in its fastest form: OpenVINO, with INT8 from NNCF.
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    with tempfile.TemporaryDirectory() as scratch:
-        path = _export(YOLO(f"{name}.yaml"), Path(scratch))
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    Untrained weights time the same. The input is prepared outside the timed call.
+    """
 
-    def prepare(frame: Frame) -> Callable[[], object]:
-        images = cv2.dnn.blobFromImage(frame.color, 1 / 255, (640, 480), swapRB=True)
-        return lambda: session.run(None, {"images": images})
+    def __init__(self, name: str, size: tuple[int, int], examples: list[Frame]) -> None:
+        os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0")
+        os.environ.update(CI="true", NNCF_CI="1")  # neither sends usage statistics then
+        import nncf
+        import openvino
+        from ultralytics import YOLO
 
-    return prepare
+        self._size, core = size, openvino.Core()
+        if not (path := CACHE / f"{name}-{size[0]}x{size[1]}.xml").exists():
+            model = YOLO(f"{name}.yaml")
+            model.model = type(model.model)(f"{name}.yaml", nc=1, verbose=False)
+            model.model.args, model.model.task = {**model.overrides, "imgsz": size[::-1]}, model.task
+            _settle_norms(model.model, np.vstack([*map(self._blob, examples[:2])]))
+            with tempfile.TemporaryDirectory() as scratch:
+                graph = core.read_model(_export(model, size, Path(scratch)))
+            blobs = nncf.Dataset(examples, self._blob)
+            CACHE.mkdir(parents=True, exist_ok=True)
+            openvino.save_model(nncf.quantize(graph, blobs, subset_size=len(examples)), path)
+        settings = {"INFERENCE_NUM_THREADS": 1, "PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+        self._request = core.compile_model(path, "CPU", settings).create_infer_request()
+
+    def prepare(self, frame: Frame) -> Callable[[], object]:
+        images = self._blob(frame)
+        return lambda: self._request.infer([images], share_inputs=True, share_outputs=True)
+
+    def _blob(self, frame: Frame) -> np.ndarray:
+        return cv2.dnn.blobFromImage(frame.color, 1 / 255, self._size, swapRB=True)
 
 
-def _export(model: object, folder: Path) -> str:
+def _settle_norms(network: object, images: np.ndarray) -> None:
+    """Untrained, the activations would fade to nothing, and so would their INT8 ranges."""
+    import torch
+
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1.0
+    with torch.no_grad():
+        network.train()(torch.from_numpy(images))
+    network.eval()
+
+
+def _export(model: object, size: tuple[int, int], folder: Path) -> str:
     """Ultralytics writes into the working directory."""
     before = Path.cwd()
     os.chdir(folder)
     try:
-        return str(folder / model.export(format="onnx", imgsz=(480, 640)))
+        return str(folder / model.export(format="onnx", imgsz=size[::-1]))
     finally:
         os.chdir(before)
 

@@ -17,6 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from goals import report
 
 import fastfruit
 from fastfruit import Camera, Frame, Pipeline, Registration, Runtime
@@ -38,11 +39,6 @@ ROBOT = [
     "--workspace-m=-2,-2,0,2,2,2",
 ]
 COMMAND = [sys.executable, "-m", "fastfruit"]
-
-
-def report(text: str, met: bool) -> bool:
-    print(f"{text}: {'met' if met else 'MISSED'}", flush=True)
-    return met
 
 
 def rendered() -> list[Frame]:
@@ -73,8 +69,8 @@ def age(frames: list[Frame], folder: Path) -> bool:
     p50_ms, p99_ms = np.percentile([result["age_ms"] for result in results], [50, 99])
     fruit, lost = np.median([len(result["fruits"]) for result in results]), 1 - len(results) / FRAMES
     text = f"run --realtime with tracks and targets, {fruit:.0f} fruit: "
-    text += f"age p50 {p50_ms:.1f} ms, p99 {p99_ms:.1f} ms (20), {lost:.1%} dropped (1%)"
-    met &= report(text, p99_ms <= 20 and lost < 0.01)
+    text += f"age p50 {p50_ms:.1f} ms, p99 {p99_ms:.1f} ms (15), {lost:.1%} dropped (1%)"
+    met &= report(text, p99_ms <= 15 and lost < 0.01)
     with fastfruit.open(path, realtime=True) as source:
         runtime = Runtime()
         runtime.add(source, SlowPipeline(lambda frame: time.sleep(0.2)))

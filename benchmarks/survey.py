@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from realtime import report
+from goals import report
 from rows import CACHE, Row, cached, slid_window
 
 from fastfruit import Camera, Frame

@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import lap
 import numpy as np
-from realtime import report
+from goals import report
 from rows import CAMERA, Row, cached, slid_window
 
 import fastfruit

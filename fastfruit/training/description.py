@@ -12,6 +12,7 @@ from fastfruit.errors import InputError
 from fastfruit.formats.labels import Annotation, LabelledSet, Picture
 from fastfruit.inference.layout import ModelInfo
 
+HELD_OUT = 0.1  # of each set's photos
 OBLONG, LONG = 1.22, 2.6  # median lengths in widths, from which a crop is a solid of revolution, and a tube
 MOST_MASKS = 500
 SIZE_MARGINS = (0.3, 2.0)  # on the smallest and the largest labelled diameter

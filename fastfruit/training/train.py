@@ -26,7 +26,7 @@ from fastfruit.sources.labelled import LabelledFrames
 from fastfruit.training.accurate import train_head
 from fastfruit.training.calibration import calibrate
 from fastfruit.training.composer import Composer
-from fastfruit.training.description import as_learnt, describe
+from fastfruit.training.description import HELD_OUT, as_learnt, describe
 from fastfruit.training.export import export
 from fastfruit.training.fit import Schedule, fit
 from fastfruit.training.networks import Networks
@@ -35,7 +35,6 @@ from fastfruit.training.pruning import halve
 from fastfruit.training.validation import validate
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
-HELD_OUT = 0.1  # of each set's photos
 FROM_SCRATCH = "imagenet"
 Report = Callable[[str], None]
 

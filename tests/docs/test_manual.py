@@ -1,5 +1,6 @@
 """Runs the manual's examples as they are written, with a rendered camera for the hardware, and follows its links."""
 
+import csv
 import glob
 import itertools
 import json
@@ -17,6 +18,7 @@ from support import write_set
 
 import fastfruit
 from fastfruit.cli.app import app
+from fastfruit.measure.markers import marker_pattern
 from fastfruit.methods import METHODS
 from fastfruit.sources.played import Played, Repeated
 
@@ -53,8 +55,9 @@ def workplace(tmp_path, view, monkeypatch):
     cv2.imwrite("photo.jpg", view.color)
 
 
-@pages(commands)
-def test_commands(page, workplace, cli):
+def follow(page, cli):
+    """Returns what the last command printed."""
+    out = ""
     for line in commands(page):
         words = shlex.split(line, comments=True)[1:]
         words, saved = (words[:-2], words[-1]) if ">" in words else (words, None)
@@ -71,6 +74,33 @@ def test_commands(page, workplace, cli):
         assert status == 0, f"{line}\n{errors}"
         if saved:
             Path(saved).write_text(out)
+    return out
+
+
+@pages(lambda page: commands(page) and not page.name.startswith("tutorial"))
+def test_commands(page, workplace, cli):
+    follow(page, cli)
+
+
+def test_the_robots_tutorial_ends_in_a_target_on_an_apple(workplace, cli, view):
+    result = json.loads(follow(ROOT / "docs/tutorial-robot.md", cli).splitlines()[-1])
+    (best,) = (fruit["pick"] for fruit in result["fruits"] if fruit["pick"] and fruit["pick"]["rank"] == 1)
+    apples_m = np.array([(0.1 + z, -x, 0.5 - y) for x, y, z in (apple.center_m for apple in view.fruits)])
+    assert result["faults"] == []
+    assert np.linalg.norm(apples_m - best["position_m"], axis=1).min() < 0.015
+
+
+def test_the_tutorial_of_photos_ends_in_a_report_of_true_sizes(workplace, cli, view):
+    side_px = round(view.camera.fx * 0.07 / np.median([apple.center_m[2] for apple in view.fruits]))
+    marker = cv2.resize(255 * marker_pattern().astype(np.uint8), (side_px, side_px), interpolation=cv2.INTER_NEAREST)
+    photo = view.color.copy()
+    photo[-side_px - 24 :, 300 : 324 + side_px] = np.pad(marker, 12, constant_values=255)[..., None]
+    Path("north-1").mkdir()
+    cv2.imwrite("north-1/IMG_0001.jpg", photo)
+    follow(ROOT / "docs/tutorial-photos.md", cli)
+    (line,) = csv.DictReader(Path("block-4/photos.csv").read_text("utf-8-sig").splitlines())
+    assert float(line["mean_mm"]) == pytest.approx(np.mean([apple.diameter_mm for apple in view.fruits]), rel=0.1)
+    assert "Gala, block 4" in Path("block-4/report.html").read_text()
 
 
 @pages(lambda page: blocks(page, "python"))
