@@ -30,11 +30,18 @@ class Canvas:
         return np.argwhere(self.bgra[2::4, 2::4, 3] < 128)[:, ::-1] * 4 + 2
 
     def place_behind(
-        self, layer: Layer, from_layer: Array, tint: Array | None = None, *, labelled: bool = True
+        self,
+        layer: Layer,
+        from_layer: Array,
+        tint: Array | None = None,
+        *,
+        labelled: bool = True,
+        within: Array | None = None,
     ) -> None:
-        """`from_layer` is 3×3; `tint` is a 3×3 colour matrix."""
+        """`from_layer` is 3×3; `tint` is a 3×3 colour matrix. `within` holds two corners, and cuts the layer off."""
         width, height = layer.image.width, layer.image.height
         corners = from_layer[:2] @ np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
+        corners = corners if within is None else corners.clip(*within[..., None])
         x0, y0 = np.clip(corners.min(axis=1) // STRIDE * STRIDE, 0, SIZE).astype(int)
         x1, y1 = np.clip(corners.max(axis=1) // STRIDE * STRIDE + STRIDE, 0, SIZE).astype(int)
         if x0 == x1 or y0 == y1:

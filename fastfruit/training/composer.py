@@ -17,13 +17,12 @@ from fastfruit.methods.learned.views import FINEST_SCALE, whole_scale
 from fastfruit.scenes.species import SPECIES
 from fastfruit.training import rendered
 from fastfruit.training.canvas import SIZE, Canvas
+from fastfruit.training.colors import repainting, tint
 from fastfruit.training.felt import felted
 from fastfruit.training.layers import Layer
 from fastfruit.training.photos import Photos, foliage_screen, is_leafy
 from fastfruit.training.rendered import log_uniform
 
-_GREY = np.full((3, 3), 1 / 3)
-_HUE_TURN = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
 _TO_UNRIPE = np.array([[0.7, 0, 0.25], [0, 0.25, 0.72], [0, 0.25, 0.57]])  # BGR: red turns pale green
 
 
@@ -140,13 +139,24 @@ class Composer:
         if self._chance(0.4):
             self._table(canvas, fruit_px)
         self._hang_balls(canvas, fruit_px)
-        if self._photos.confusing and self._chance(0.6):
-            spot = self._photos.confusing[self._rng.integers(len(self._photos.confusing))]
-            side_px = float(np.clip(spot.side_px * self._rng.lognormal(0, 0.45), 12, LARGEST_FRUIT_PX))
-            from_photo = self._pose(spot.middle, self._rng.uniform(0.2, 0.8, 2) * SIZE, side_px / spot.side_px, 0.1)
-            canvas.place_behind(spot.photo, from_photo, self._tint(self._rng.uniform(0.8, 1.15)))
+        for _ in range(self._rng.choice(5, p=[0.25, 0.2, 0.2, 0.2, 0.15]) if self._photos.confusing else 0):
+            self._confusing(canvas)
         if self._chance(0.9):
-            self._cover(canvas, self._photos.without_fruit, log_uniform(self._rng, 12, 90) * self._closeness())
+            fruit_px = log_uniform(self._rng, 12, 90) * self._closeness()
+            self._cover(canvas, self._photos.without_fruit, fruit_px, repaints=self._chance(0.5))
+
+    def _confusing(self, canvas: Canvas) -> None:
+        """One of the detector's own mistakes, with its surroundings."""
+        rng, gaps = self._rng, canvas.open_pixels()
+        if len(gaps) < 400:
+            return
+        spot, at = self._photos.confusing[rng.integers(len(self._photos.confusing))], gaps[rng.integers(len(gaps))]
+        side_px = float(np.clip(spot.side_px * rng.lognormal(0, 0.45), 12, LARGEST_FRUIT_PX))
+        at = at.clip(side_px / 2, SIZE - side_px / 2)
+        from_photo = self._pose(spot.middle, at, side_px / spot.side_px, 0.25, stretch_sd=0.13)
+        colors = tint(rng, log_uniform(rng, 0.7, 1.2), hue=0.1) @ spot.colors
+        reach_px = 24 + 1.5 * side_px
+        canvas.place_behind(spot.photo, from_photo, colors, within=np.array([at - reach_px, at + reach_px]))
 
     def _hang_balls(self, canvas: Canvas, fruit_px: float) -> None:
         if self._chance(0.16):
@@ -154,8 +164,8 @@ class Composer:
             from_layer = self._pose(
                 balls.middle, rng.uniform(0.3, 0.7, 2) * SIZE, max(fruit_px, 24) / balls.fruit_px, 1
             )
-            tint = self._tint(log_uniform(rng, 0.6, 1.5), hue=0.08, fade=0.4)
-            canvas.place_behind(balls, from_layer @ self._stretch(balls), tint)
+            colors = tint(self._rng, log_uniform(rng, 0.6, 1.5), hue=0.08, fade=0.4)
+            canvas.place_behind(balls, from_layer @ self._stretch(balls), colors)
         if self._chance(0.12):
             self._cutouts(canvas, max(fruit_px, 24), int(self._rng.integers(2, 6)), ball_fraction=0.5)
 
@@ -185,11 +195,13 @@ class Composer:
             shade = log_uniform(rng, 0.28, 0.9) if self._chance(0.4) else rng.uniform(0.8, 1.25)
             if self._chance(0.12) and self._photos.without_fruit:
                 # The same edge around something else, so that a pasted edge is no clue.
-                canvas.place_behind(self._decoy(cutout), from_layer, self._tint(shade), labelled=False)
+                canvas.place_behind(self._decoy(cutout), from_layer, tint(self._rng, shade), labelled=False)
             elif ball := self._as_ball(cutout, ball_fraction * (fruit_px >= rendered.MIN_BALL_PX)):
-                canvas.place_behind(ball, from_layer @ self._stretch(cutout), self._tint(max(shade, 0.6) ** 0.5))
+                canvas.place_behind(ball, from_layer @ self._stretch(cutout), tint(self._rng, max(shade, 0.6) ** 0.5))
             else:
-                canvas.place_behind(cutout, from_layer, self._tint(shade, hue=0.13, fade=0.45) @ self._ripeness(cutout))
+                canvas.place_behind(
+                    cutout, from_layer, tint(self._rng, shade, hue=0.13, fade=0.45) @ self._ripeness(cutout)
+                )
 
     def _hanging(self, cutout: Layer, at: Array, scale: float) -> Array:
         """Photos show fruit at any angle. On the plant, its top is mostly up."""
@@ -230,7 +242,7 @@ class Composer:
         else:
             self._cover(canvas, self._by_class[self._draw(self._weights)], min(fruit_px, 100))
 
-    def _cover(self, canvas: Canvas, photos: Sequence[Layer], fruit_px: float) -> None:
+    def _cover(self, canvas: Canvas, photos: Sequence[Layer], fruit_px: float, *, repaints: bool = False) -> None:
         for attempt in range(5 if photos else 0):
             gaps = canvas.open_pixels()
             if len(gaps) < 40:
@@ -238,16 +250,17 @@ class Composer:
             at = gaps[self._rng.integers(len(gaps))] if attempt else None
             photo = self._pick(photos)
             least_px = photo.fruit_px * MIN_PHOTO_PX / max(photo.image.width, photo.image.height)
-            self._spread(canvas, photo, max(fruit_px, least_px), at)
+            self._spread(canvas, photo, max(fruit_px, least_px), at, repaints=repaints)
 
-    def _spread(self, canvas: Canvas, layer: Layer, fruit_px: float, at: Array | None = None) -> None:
+    def _spread(
+        self, canvas: Canvas, layer: Layer, fruit_px: float, at: Array | None = None, *, repaints: bool = False
+    ) -> None:
         """Scales a layer's fruit to `fruit_px`, and moves it about as far as it still covers the canvas."""
         scale = fruit_px / layer.fruit_px
         slack = np.abs(layer.middle * scale - SIZE / 2)
         middle = SIZE / 2 + self._rng.uniform(-slack, slack) if at is None else at
-        canvas.place_behind(
-            layer, self._pose(layer.middle, middle, scale, 0.12), self._tint(self._rng.uniform(0.8, 1.15))
-        )
+        colors = repainting(self._rng) if repaints else tint(self._rng, self._rng.uniform(0.8, 1.15))
+        canvas.place_behind(layer, self._pose(layer.middle, middle, scale, 0.12), colors)
 
     def _plain(self, canvas: Canvas) -> None:
         """A wall, a table or the sky behind everything else."""
@@ -258,22 +271,15 @@ class Composer:
             bgra[..., :3] = colors.clip(0, 255)
         canvas.place_behind(Layer(Pyramid(cv2.resize(bgra, (SIZE, SIZE))), [], 1), np.eye(3))
 
-    def _pose(self, middle: Array, to: Array, scale: float, any_angle_share: float) -> Array:
+    def _pose(self, middle: Array, to: Array, scale: float, any_angle_share: float, stretch_sd: float = 0.04) -> Array:
         rng = self._rng
         angle = rng.uniform(-np.pi, np.pi) if self._chance(any_angle_share) else rng.normal(0, 0.12)
-        stretch = rng.lognormal(0, 0.04)
+        stretch = rng.lognormal(0, stretch_sd)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         matrix = np.eye(3)
         matrix[:2, :2] = scale * turn * [stretch if self._chance(0.5) else -stretch, 1 / stretch]
         matrix[:2, 2] = to - matrix[:2, :2] @ middle
         return matrix
-
-    def _tint(self, gain: float, hue: float = 0.04, fade: float = 0.15) -> Array:
-        angle, saturation = self._rng.normal(0, hue), self._rng.uniform(1 - fade, 1.15 + fade / 2)
-        turned = _GREY + saturation * (np.cos(angle) * (np.eye(3) - _GREY) + np.sin(angle) * _HUE_TURN)
-        # Shade is lit by the blue sky, or by green leaves.
-        cast = 1 + max(1 - gain, 0) * self._rng.uniform([-0.15, 0, -0.15], [0.45, 0.15, 0.05])
-        return np.asarray(gain * cast[:, None] * turned)
 
     def _closeness(self) -> float:
         """A greenhouse's leaves are as large as its fruit, and a long one looks like a cucumber."""

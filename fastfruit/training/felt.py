@@ -1,4 +1,4 @@
-"""Turns a real, round fruit into a tennis ball.
+"""Turns a real, round fruit into a tennis ball, or a plain one.
 
 Beside real fruit, a rendered ball teaches a small network only that it is rendered. This one keeps a real fruit's
 light and edge, so that its colour, seam and cord are all that tell it apart.
@@ -17,6 +17,8 @@ from fastfruit.training.rendered import MIN_BALL_PX
 
 SIDE = 96  # of the painted felt
 HUES_DEG, SATURATIONS = (62, 92), (0.3, 0.85)  # from sunlit and faded to new
+PLAIN = 0.3  # of the balls
+PLAIN_HUES_DEG = (170, 315)  # from cyan to magenta, which no crop has when it is bright
 
 
 def felted(rng: Generator, cutout: Layer, label: int) -> Layer:
@@ -26,11 +28,24 @@ def felted(rng: Generator, cutout: Layer, label: int) -> Layer:
     light, cover = (cv2.GaussianBlur(part, (0, 0), blur_px) for part in (bgra[..., :3].max(axis=2) / 255, alpha))
     light = light / np.maximum(cover, 0.05)
     light = (light / np.median(light[alpha > 0.5])) ** rng.uniform(0.5, 1.3) * rng.uniform(0.6, 1.15)
-    color = cv2.resize(_felt(rng), size, interpolation=cv2.INTER_AREA) * light[..., None]
+    color = (
+        cv2.resize(_paint(rng) if rng.random() < PLAIN else _felt(rng), size, interpolation=cv2.INTER_AREA)
+        * light[..., None]
+    )
     color += 0.7 * (color.max(axis=2, keepdims=True) - 255).clip(0)  # a burnt part goes white
     image = np.dstack([color.clip(0, 255) * alpha[..., None], bgra[..., 3]]).astype(np.uint8)
     ball = replace(cutout.instances[0], label=label, pose=None, min_side_px=MIN_BALL_PX)
     return replace(cutout, image=Pyramid(image), instances=[ball])
+
+
+def _paint(rng: Generator) -> Array:
+    """White, or coloured."""
+    hue_deg, saturation = (
+        (rng.uniform(0, 360), rng.uniform(0, 0.07))
+        if rng.random() < 0.6
+        else (rng.uniform(*PLAIN_HUES_DEG), rng.uniform(0.3, 0.9))
+    )
+    return cv2.cvtColor(np.array([[[hue_deg, saturation, 235]]], np.float32), cv2.COLOR_HSV2BGR)
 
 
 def _felt(rng: Generator) -> Array:

@@ -25,7 +25,7 @@ from fastfruit.training.photos import Photos
 from fastfruit.training.step import CpuStep, GpuStep, Step
 
 CHECKPOINT_SECONDS = 30
-MINING_SECONDS, MINED_PHOTOS = 240, 400
+MINING_SECONDS, MINED_PHOTOS = 180, 400
 FULL_RATE_MINUTES = 32  # a shorter run has no time to win back what the full rate makes it forget
 _SEED_DOMAIN = 1  # keeps training's random streams apart from every plain seed, which tests and demos use
 

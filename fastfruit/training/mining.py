@@ -8,12 +8,14 @@ from numpy.random import Generator
 from fastfruit.crops import BALL
 from fastfruit.inference.letterbox import letterbox, scaled
 from fastfruit.training import losses
+from fastfruit.training.colors import repainting
 from fastfruit.training.networks import Networks
 from fastfruit.training.photos import Photos, Spot
 from fastfruit.training.rendered import log_uniform
 
 SIDES_PX = (128, 700)  # of a photo, as the detector sees it
-MIN_SCORE, PER_PHOTO, MAX_SPOTS = 0.12, 2, 1200
+REPAINTED = 0.7  # of the photos
+MIN_SCORE, PER_PHOTO, MAX_SPOTS = 0.15, 2, 1200
 
 
 @torch.no_grad()
@@ -30,11 +32,13 @@ def mine(networks: Networks, photos: Photos, rng: Generator, count: int) -> None
         canvas = cv2.cvtColor(
             letterbox(level, scaled(size.tolist(), scale), (width, height)).canvas, cv2.COLOR_BGRA2BGR
         )
+        colors = repainting(rng) if rng.random() < REPAINTED else np.eye(3)
+        canvas = cv2.transform(canvas, colors)
         logits, boxes, classes = detector(torch.from_numpy(canvas)[None].to(device).permute(0, 3, 1, 2).float())
         cells = losses.decode(logits, boxes, classes, {"labelled_from_px": 0 * logits})
         scores = cells.logits[0].sigmoid() * cells.peaks[0] * (cells.class_logits[0].softmax(-1) * is_fruit).sum(-1)
         best = scores.topk(PER_PHOTO).indices
         for box in cells.boxes[0, best[scores[best] > MIN_SCORE]].cpu().numpy() / scale:
-            photos.confusing.append(Spot(photo, (box[:2] + box[2:]) / 2, float(np.max(box[2:] - box[:2]))))
+            photos.confusing.append(Spot(photo, (box[:2] + box[2:]) / 2, float(np.max(box[2:] - box[:2])), colors))
     del photos.confusing[:-MAX_SPOTS]
     detector.train()

@@ -33,6 +33,7 @@ class Spot(NamedTuple):
     photo: Layer
     middle: Array
     side_px: float
+    colors: Array  # the 3×3 matrix under which it was taken for fruit
 
 
 @dataclass
