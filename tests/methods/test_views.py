@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastfruit import Camera, Frame, Pipeline
-from fastfruit._native import best_boxes
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods.learned import views
 from fastfruit.methods.learned.votes import vote
@@ -79,7 +78,6 @@ def test_small_fruit_across_the_seams_of_a_large_photo_is_found_once_each():
 def test_a_fruit_that_only_one_scale_sees_loses_score_unless_the_other_cannot_see_it():
     corners = np.array([[0, 0, 50, 50], [2, 2, 52, 52], [100, 0, 150, 50], [200, 0, 212, 12]], np.float32)
     scores, is_second = np.array([0.9, 0.9, 0.9, 0.9], np.float32), np.array([False, True, False, False])
-    rows, groups = best_boxes(corners, scores, 0.45, 9)
-    boxes, voted = vote(corners, scores, groups, is_second, rows, (28, 200))
-    np.testing.assert_allclose(boxes, [[1, 1, 51, 51], *corners[2:]])
+    rows, voted = vote(corners, scores, is_second, (28, 200), 0.45, 9)
+    assert rows.tolist() == [0, 2, 3]
     np.testing.assert_allclose(voted, [0.9, 0.6, 0.9], atol=1e-6)

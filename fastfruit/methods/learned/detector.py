@@ -76,17 +76,19 @@ class ModelDetector:
         if looks[0][1].max(initial=0) < SURE_SCORE or may_hold_large(frame, [*self.crops.values()], first.sides_px[1]):
             looks += looking
         corners, scores, odds = map(np.concatenate, zip(*looks, strict=True))
-        rows, groups = best_boxes(corners, scores, SAME_FRUIT_IOU, MAX_BOXES)
         if seconds:
             is_second = np.arange(len(scores)) < len(looks[0][1])
             both_px = views.LEFT_TO_TILES_PX / seconds[0].scale, views.HANDOVER * first.sides_px[1]
-            corners[rows], scores[rows] = vote(corners, scores, groups, is_second, rows, both_px)
+            rows, scores = vote(corners, scores, is_second, both_px, SAME_FRUIT_IOU, MAX_BOXES)
+        else:
+            rows, _ = best_boxes(corners, scores, SAME_FRUIT_IOU, MAX_BOXES)
+            scores = scores[rows]
         label_odds, ball_odds = odds[rows] @ self._from_classes, odds[rows] @ self._is_ball
         wanted = label_odds.sum(axis=1) + ball_odds
         boxes = Boxes(
             self.crops,
             corners[rows],
-            scores[rows] * wanted,
+            scores * wanted,
             label_odds,
             self._latitude,
             self._classes[odds[rows].argmax(axis=1)],
