@@ -34,17 +34,15 @@ py::tuple propose_boxes(const Dense<float>& logits, const Dense<float>& raw_boxe
                           Dense<int32_t>(count, indices.data()));
 }
 
-py::tuple best_boxes(const Dense<float>& boxes, const Dense<float>& scores, float iou, std::size_t limit) {
+Dense<int32_t> best_boxes(const Dense<float>& boxes, const Dense<float>& scores, float iou, std::size_t limit) {
     const Corners* corners = rows<Corners>(boxes, any, "boxes");
     require_shape(scores, {boxes.shape(0)}, "scores");
     std::vector<int> kept;
-    Dense<int32_t> groups(boxes.shape(0));
-    int32_t* group = groups.mutable_data();
     {
         py::gil_scoped_release release;
-        kept = distinct_boxes(corners, scores.data(), int(boxes.shape(0)), iou, limit, group);
+        kept = distinct_boxes(corners, scores.data(), int(boxes.shape(0)), iou, limit);
     }
-    return py::make_tuple(Dense<int32_t>(kept.size(), kept.data()), groups);
+    return Dense<int32_t>(kept.size(), kept.data());
 }
 
 Dense<uint8_t> take_crops(py::array_t<uint8_t, 0> bgr, const Dense<float>& windows, int size) {

@@ -33,18 +33,14 @@ void propose(const DetectorMaps& maps, Point cell, const Wanted& wanted, std::ve
     }
 }
 
-std::vector<int> distinct_boxes(const Corners* boxes, const float* scores, int count, float iou, std::size_t limit,
-                                int32_t* groups) {
-    std::fill_n(groups, count, -1);
+std::vector<int> distinct_boxes(const Corners* boxes, const float* scores, int count, float iou, std::size_t limit) {
     std::vector<int> order, kept;
     for (int i = 0; i < count; ++i)
         if (scores[i] > 0) order.push_back(i);  // NaN would break the sort
     std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return scores[a] > scores[b]; });
-    for (auto i = order.begin(); i != order.end() && kept.size() < limit; ++i) {
-        const auto overlaps = [&](int better) { return overlap(boxes[*i], boxes[better], iou); };
-        groups[*i] = int32_t(std::find_if(kept.begin(), kept.end(), overlaps) - kept.begin());
-        if (groups[*i] == int32_t(kept.size())) kept.push_back(*i);
-    }
+    for (auto i = order.begin(); i != order.end() && kept.size() < limit; ++i)
+        if (std::none_of(kept.begin(), kept.end(), [&](int better) { return overlap(boxes[*i], boxes[better], iou); }))
+            kept.push_back(*i);
     return kept;
 }
 

@@ -29,9 +29,7 @@ void propose(const DetectorMaps& maps, Point cell, const Wanted& wanted, std::ve
              std::vector<int32_t>& indices);
 
 // Up to `limit` indices, best first, without the boxes that overlap a better one by more than `iou`.
-// OpenCV's NMSBoxes does the same, but takes twice as long from Python. `groups` gets each box's place in that list,
-// or that of the box that it overlaps; or else −1.
-std::vector<int> distinct_boxes(const Corners* boxes, const float* scores, int count, float iou, std::size_t limit,
-                                int32_t* groups);
+// OpenCV's NMSBoxes does the same, but takes twice as long from Python.
+std::vector<int> distinct_boxes(const Corners* boxes, const float* scores, int count, float iou, std::size_t limit);
 
 }  // namespace fastfruit

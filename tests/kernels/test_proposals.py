@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 from fastfruit._native import best_boxes, propose_boxes
-from fastfruit.detections.boxes import paired_ious
 
 
 @pytest.mark.parametrize("count", [0, 1, 300])
@@ -13,10 +12,8 @@ def test_suppression_agrees_with_opencv(count):
     scores = rng.uniform(0.1, 1, count).astype(np.float32)
     expected = np.ravel(cv2.dnn.NMSBoxes(np.hstack([corners, sides]).tolist(), scores.tolist(), 0, 0.45)).tolist()
     boxes = np.hstack([corners, corners + sides], dtype=np.float32)
-    rows, groups = best_boxes(boxes, scores, 0.45, 500)
-    assert rows.tolist() == expected
-    assert (paired_ious(boxes, boxes[rows[groups]]) > 0.45).all()
-    assert best_boxes(boxes, scores, 0.45, 7)[0].tolist() == expected[:7]
+    assert best_boxes(boxes, scores, 0.45, 500).tolist() == expected
+    assert best_boxes(boxes, scores, 0.45, 7).tolist() == expected[:7]
 
 
 def test_a_cell_gives_its_box_only_if_that_is_wanted():

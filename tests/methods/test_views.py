@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from fastfruit import Camera, Frame, Pipeline
 from fastfruit.inference.pyramid import Pyramid
 from fastfruit.methods.learned import views
-from fastfruit.methods.learned.votes import vote
 from fastfruit.scenes import Scene, apple
 
 FRACTIONS = st.floats(0, 1)
@@ -73,11 +72,3 @@ def test_small_fruit_across_the_seams_of_a_large_photo_is_found_once_each():
         region[:] = sprite.bgra[..., :3] + region * (1 - sprite.bgra[..., 3:] / 255)
     found = sorted(fruit.box[:2] for fruit in Pipeline(crop="peach").process(Frame(color)).fruits)
     np.testing.assert_allclose(found, np.add(corners, 1), atol=4)
-
-
-def test_a_fruit_that_only_one_scale_sees_loses_score_unless_the_other_cannot_see_it():
-    corners = np.array([[0, 0, 50, 50], [2, 2, 52, 52], [100, 0, 150, 50], [200, 0, 212, 12]], np.float32)
-    scores, is_second = np.array([0.9, 0.9, 0.9, 0.9], np.float32), np.array([False, True, False, False])
-    rows, voted = vote(corners, scores, is_second, (28, 200), 0.45, 9)
-    assert rows.tolist() == [0, 2, 3]
-    np.testing.assert_allclose(voted, [0.9, 0.6, 0.9], atol=1e-6)

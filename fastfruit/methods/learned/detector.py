@@ -23,7 +23,6 @@ from fastfruit.methods.learned.boxes import MAX_BOXES, Boxes, Latitude
 from fastfruit.methods.learned.naming import Naming
 from fastfruit.methods.learned.nearness import may_hold_large, may_hold_small
 from fastfruit.methods.learned.views import View
-from fastfruit.methods.learned.votes import LEAST_VOTE, vote
 
 LEAST_SCORE = 0.008  # under it, most of an image is a candidate
 SURE_SCORE = 0.6
@@ -59,7 +58,6 @@ class ModelDetector:
         self._maps, self.device = _open(model, config)
         self._shares_calls = self.device != "cpu" and not accurate  # the backbone has only one size
         self._zooms, self._has_budget = config.zoom or accurate, not accurate
-        self._votes = config.zoom and self._inputs is views.FAST
         self._latitude = Latitude(model.info.calibration, config.min_score, BOX_SLACK, 0, SAME_FRUIT_OVERLAP)
         self._least_score = max(
             (model.info.calibration or uncalibrated).least_detector_score(config.min_score), LEAST_SCORE
@@ -68,27 +66,19 @@ class ModelDetector:
     def __call__(self, frame: Frame, pyramid: Pyramid) -> Boxes:
         planned = self._views(frame, pyramid)
         first, *overviews = views.whole_views((pyramid.width, pyramid.height), self._inputs)
-        seconds = [views.second_view(first)] if self._votes and not frame.from_camera else []
-        least_score = self._least_score * (LEAST_VOTE if seconds else 1)
-        looking = self._looks(pyramid, [*seconds, *planned, *overviews], least_score)
-        looks = list(itertools.islice(looking, len(seconds) + len(planned)))
+        looking = self._looks(pyramid, [*planned, *overviews])
+        looks = list(itertools.islice(looking, len(planned)))
         # A frame without a sure fruit has time to spare, and its depth may be in a wrong unit.
         if looks[0][1].max(initial=0) < SURE_SCORE or may_hold_large(frame, [*self.crops.values()], first.sides_px[1]):
             looks += looking
         corners, scores, odds = map(np.concatenate, zip(*looks, strict=True))
-        if seconds:
-            is_second = np.arange(len(scores)) < len(looks[0][1])
-            both_px = views.LEFT_TO_TILES_PX / seconds[0].scale, views.HANDOVER * first.sides_px[1]
-            rows, scores = vote(corners, scores, is_second, both_px, SAME_FRUIT_IOU, MAX_BOXES)
-        else:
-            rows, _ = best_boxes(corners, scores, SAME_FRUIT_IOU, MAX_BOXES)
-            scores = scores[rows]
+        rows = best_boxes(corners, scores, SAME_FRUIT_IOU, MAX_BOXES)
         label_odds, ball_odds = odds[rows] @ self._from_classes, odds[rows] @ self._is_ball
         wanted = label_odds.sum(axis=1) + ball_odds
         boxes = Boxes(
             self.crops,
             corners[rows],
-            scores * wanted,
+            scores[rows] * wanted,
             label_odds,
             self._latitude,
             self._classes[odds[rows].argmax(axis=1)],
@@ -120,18 +110,18 @@ class ModelDetector:
         turn = frame.index or (frame.stamp_ns or 0) // 1_000_000 % 2**20 or int(frame.color[0, :64].sum())
         return [tiles[int(turn * GOLDEN_RATIO % 1 * len(tiles))]] if tiles else []
 
-    def _looks(self, pyramid: Pyramid, planned: list[View], least_score: float) -> Iterator[Look]:
+    def _looks(self, pyramid: Pyramid, planned: list[View]) -> Iterator[Look]:
         """On a CPU, a view costs nothing until it is asked for."""
         inputs = (_take(pyramid, view) for view in planned)
         if self._shares_calls:
             taken = zip(planned, _on_sheets(self._maps, inputs, [view.size for view in planned]), strict=True)
         else:
             taken = zip(planned, ((part, self._maps(part.bgra[None])) for part in inputs), strict=True)
-        return (self._look(pyramid, view, part, maps, least_score) for view, (part, maps) in taken)
+        return (self._look(pyramid, view, part, maps) for view, (part, maps) in taken)
 
-    def _look(self, pyramid: Pyramid, view: View, part: _Part, maps: list[Array], least_score: float) -> Look:
+    def _look(self, pyramid: Pyramid, view: View, part: _Part, maps: list[Array]) -> Look:
         (logits,), (raw_boxes,), *classes = maps
-        boxes, cells = propose_boxes(logits, raw_boxes, part.cell_px, least_score, view.sides_px, part.extent_px)
+        boxes, cells = propose_boxes(logits, raw_boxes, part.cell_px, self._least_score, view.sides_px, part.extent_px)
         if view.region != (0, 0, pyramid.width, pyramid.height):
             boxes += np.array(2 * part.corner_px, np.float32)
             whole = _clear_of_seams(boxes, view, pyramid)

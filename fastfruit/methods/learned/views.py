@@ -68,13 +68,6 @@ def whole_views(size: Size, inputs: Inputs) -> tuple[View, ...]:
     return (*views[:-1], views[-1]._replace(sides_px=(views[-1].sides_px[0], math.inf)))
 
 
-def second_view(whole: View) -> View:
-    """The same at half its scale."""
-    width, height = (32 * math.ceil(side / 64) for side in whole.size)
-    scale = whole.scale / 2
-    return View(whole.region, scale, (width, height), (SMALLEST_FRUIT_PX / scale, whole.sides_px[1]))
-
-
 @lru_cache(64)
 def tiles(size: Size, inputs: Inputs, max_zoom: float = math.inf) -> tuple[View, ...]:
     """They reach the finest scale, or `max_zoom` times that of the whole image."""

@@ -116,7 +116,7 @@ class Export:
         scores, class_ids = table[:, 4 : 4 + count].max(axis=1), table[:, 4 : 4 + count].argmax(axis=1)
         boxes = np.hstack([table[:, :2] - table[:, 2:4] / 2, table[:, :2] + table[:, 2:4] / 2])
         apart = boxes + (2 * max(notes.imgsz) * class_ids[:, None]).astype(np.float32)  # one class suppresses no other
-        rows, _ = best_boxes(apart, scores, NMS_IOU, MAX_BOXES)
+        rows = best_boxes(apart, scores, NMS_IOU, MAX_BOXES)
         return boxes[rows], scores[rows], class_ids[rows], table[rows, 4 + count :]
 
     @staticmethod
