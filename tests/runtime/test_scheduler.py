@@ -64,7 +64,7 @@ def test_a_slow_detector_gets_the_newest_frame_and_the_rest_are_counted():
         runtime.add(source, SlowPipeline(lambda frame: (newest.append(device.number), time.sleep(0.2))))
         pairs = list(itertools.islice(runtime, 6))
     first, last = pairs[0][1], pairs[-1][1]
-    assert last.dropped == last.frame - first.frame - 5 > 20
+    assert last.dropped - first.dropped == last.frame - first.frame - 5 > 20
     assert all(number - frame.index <= 8 for (frame, _), number in zip(pairs, newest, strict=False))
     assert all(result.stamp_ns == frame.stamp_ns and result.age_ms >= 200 for frame, result in pairs)
 
