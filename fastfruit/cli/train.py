@@ -32,6 +32,7 @@ def train(
     class_map: ClassMap = "",
     quality: Annotated[Literal["fast", "accurate"], typer.Option(help="The kind of model.")] = "fast",
     prune: Annotated[bool, typer.Option("--prune", help="Halve the detector's inner widths, for speed.")] = False,
+    gentle: Annotated[bool, typer.Option("--gentle", help="Halve the learning rate, to polish a good model.")] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Fine-tune a model, on a GPU if there is one. The same command resumes an interrupted run."""
@@ -52,7 +53,12 @@ def train(
 
         names = tuple(dict.fromkeys(name.strip().lower() for name in crops.split(","))) if crops else ()
         recipe = training.Recipe(
-            Schedule(minutes, seed, prune), method, start, names, accurate, class_map=parse_class_map(class_map)
+            Schedule(minutes, seed, prune, Schedule.learning_rate / (1 + gentle)),
+            method,
+            start,
+            names,
+            accurate,
+            class_map=parse_class_map(class_map),
         )
         info, fault = training.train(datasets, out, recipe, report)
         method = "keypoints" if info.keypoints else "fused"

@@ -18,7 +18,7 @@ from fastfruit.scenes.species import SPECIES
 from fastfruit.training import rendered
 from fastfruit.training.canvas import SIZE, Canvas
 from fastfruit.training.colors import repainting, tint
-from fastfruit.training.felt import felted
+from fastfruit.training.felt import felted, round_rows, with_balls
 from fastfruit.training.layers import Layer
 from fastfruit.training.photos import Photos, foliage_screen, is_leafy
 from fastfruit.training.rendered import log_uniform
@@ -36,7 +36,7 @@ class _Mix(NamedTuple):
     )
 
 
-_ORCHARD_MIX = _Mix((0.4, 0.23, 0.11, 0.08, 0.18), 0.45, 0.12, 0.55)
+_ORCHARD_MIX = _Mix((0.41, 0.2, 0.1, 0.07, 0.22), 0.45, 0.12, 0.55)
 _ACCURATE_MIX = _Mix((0.5, 0.2, 0.05, 0.07, 0.18), 0.45, 0.08, 0.55)  # its backbone knows real things best
 _KEYPOINTS_MIX = _Mix((0.29, 0.2, 0.22, 0.17, 0.12), 0.27, 0.12, 0.93)
 _PHOTOS_MIX = _Mix((0.75, 0.15, 0.03, 0.03, 0.04), 0.2, 0.12, 0.4, 0.85)  # for a crop that cannot be rendered
@@ -76,6 +76,7 @@ class Composer:
         self._tables = _Pool(rng, lambda: rendered.table_layer(rng, classes, self._species()), 0.1)
         self._balls = _Pool(rng, lambda: rendered.ball_layer(rng, classes), 0.1)
         self._leaves = _Pool(rng, lambda: rendered.leaf_layer(rng), 0.015)
+        self._with_round = [photo for photo in photos.with_fruit if round_rows(photo)] * (BALL in info.other_classes)
         self._leafy = [photo for photo in photos.without_fruit if is_leafy(photo)]
         self._screens = _Pool(rng, lambda: foliage_screen(rng, self._pick(self._leafy)), 0.03)
 
@@ -98,6 +99,9 @@ class Composer:
         if self._chance(0.1):
             self._table(canvas, fruit_px)
         self._hang_balls(canvas, fruit_px)
+        if self._with_round and self._chance(0.15):
+            photo = with_balls(self._rng, self._pick(self._with_round), self._info.all_classes.index(BALL))
+            self._cover(canvas, [photo], max(fruit_px, log_uniform(self._rng, 24, 70)))
         self._cover(canvas, self._by_class[self._draw(self._weights)], fruit_px)
 
     def _pasted(self, canvas: Canvas) -> None:

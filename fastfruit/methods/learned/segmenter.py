@@ -20,6 +20,8 @@ from fastfruit.methods.learned.long_fruit import look_closer, whole_rows
 from fastfruit.methods.learned.mask_network import MaskMaps, MaskNetwork
 from fastfruit.trace import Trace
 
+NO_OPINION = 0.02  # where the mask network sees neither a ball nor a fruit, the detector decides between them
+
 
 class Segmenter:
     def __init__(self, model: Model, config: Config) -> None:
@@ -79,7 +81,7 @@ class Segmenter:
         assert boxes.ball_odds is not None
         as_ball, as_fruit = boxes.ball_odds, 1 - boxes.ball_odds
         if self._ball is not None and boxes.latitude.calibration and boxes.latitude.calibration.mask_network:
-            own = maps.class_scores[:, self._ball] / (maps.class_scores.sum(axis=1) + 1e-9)
+            own = (maps.class_scores[:, self._ball] + NO_OPINION) / (maps.class_scores.sum(axis=1) + 2 * NO_OPINION)
             as_ball, as_fruit = as_ball * own, as_fruit * (1 - own)
         fruit = as_fruit / (as_ball + as_fruit + 1e-12)
         if not self._wants_balls:
