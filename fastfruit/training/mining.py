@@ -11,10 +11,11 @@ from fastfruit.training import losses
 from fastfruit.training.colors import repainting
 from fastfruit.training.networks import Networks
 from fastfruit.training.photos import Photos, Spot
-from fastfruit.training.rendered import log_uniform
+from fastfruit.training.rendered import bare_tree, log_uniform
 
 SIDES_PX = (128, 700)  # of a photo, as the detector sees it
 REPAINTED = 0.7  # of the photos
+RENDERED = 0.25  # trees for each photo: few photos show single leaves, which look like green fruit
 MIN_SCORE, PER_PHOTO, MAX_SPOTS = 0.15, 2, 1200
 
 
@@ -23,8 +24,9 @@ def mine(networks: Networks, photos: Photos, rng: Generator, count: int) -> None
     """Looks at `count` of the photos. The newest spots displace the oldest."""
     detector, device = networks.detector.eval(), next(networks.parameters()).device
     is_fruit = torch.tensor([name != BALL for name in networks.info.all_classes], device=device)
-    for index in rng.permutation(len(photos.without_fruit))[:count]:
-        photo = photos.without_fruit[index]
+    real = [photos.without_fruit[index] for index in rng.permutation(len(photos.without_fruit))[:count]]
+    trees = [bare_tree(rng) for _ in range(int(RENDERED * len(real)))]
+    for photo, repainted in [*((photo, REPAINTED) for photo in real), *((tree, 0) for tree in trees)]:
         size = np.array([photo.image.width, photo.image.height])
         scale = log_uniform(rng, *SIDES_PX) / size.max()
         level, _ = photo.image.level_for(1 / scale)
@@ -32,7 +34,7 @@ def mine(networks: Networks, photos: Photos, rng: Generator, count: int) -> None
         canvas = cv2.cvtColor(
             letterbox(level, scaled(size.tolist(), scale), (width, height)).canvas, cv2.COLOR_BGRA2BGR
         )
-        colors = repainting(rng) if rng.random() < REPAINTED else np.eye(3)
+        colors = repainting(rng) if rng.random() < repainted else np.eye(3)
         canvas = cv2.transform(canvas, colors)
         logits, boxes, classes = detector(torch.from_numpy(canvas)[None].to(device).permute(0, 3, 1, 2).float())
         cells = losses.decode(logits, boxes, classes, {"labelled_from_px": 0 * logits})

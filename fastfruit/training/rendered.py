@@ -49,6 +49,19 @@ def leaf_layer(rng: Generator) -> Layer:
     return _layer(Scene([], meshes, _light(rng)), fruit_px, ())
 
 
+def bare_tree(rng: Generator) -> Layer:
+    """Without fruit, against the sky."""
+    fruit_px = log_uniform(rng, 30, 90)
+    _, meshes = _canopy(rng, fruit_px, 0, log_uniform(rng, 200, 900)).grow(rng)
+    bgra = Scene([], meshes, _light(rng)).render(_CAMERA).bgra
+    sky = 255 - rng.uniform(0, 25) - rng.uniform(0, 110) * np.array([0, 0.55, 1, 0])
+    return Layer(
+        Pyramid((bgra + (1 - bgra[..., 3:] / 255) * np.append(sky[:3], 255)).clip(0, 255).astype(np.uint8)),
+        [],
+        fruit_px,
+    )
+
+
 def table_layer(rng: Generator, classes: tuple[str, ...], species: str | None) -> Layer:
     """Loose fruit among other things."""
     fruit_px, crowded = log_uniform(rng, 28, 170), species in VEGETABLES
