@@ -28,8 +28,8 @@ class Peer:
         self._size, core = size, openvino.Core()
         if not (path := CACHE / f"{name}-{size[0]}x{size[1]}.xml").exists():
             model = YOLO(f"{name}.yaml")
-            model.model = type(model.model)(f"{name}.yaml", nc=1, verbose=False)
-            model.model.args, model.model.task = {**model.overrides, "imgsz": size[::-1]}, model.task
+            one_class = type(model.model)(f"{name}.yaml", nc=1, verbose=False)
+            one_class.args, one_class.task, model.model = model.model.args, model.task, one_class
             _settle_norms(model.model, np.vstack([*map(self._blob, examples[:2])]))
             with tempfile.TemporaryDirectory() as scratch:
                 graph = core.read_model(_export(model, size, Path(scratch)))

@@ -22,7 +22,7 @@ Pictures = list[tuple[Frame, list[Patch]]]
 
 
 def _box_as_rim(own: window.Window, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.hstack(own.points(np.float32([1.1]))), np.zeros(window.RAYS)
+    return np.hstack(own.points(np.float32([1.1]))), np.ones(window.RAYS)
 
 
 VARIANTS = {
